@@ -1,0 +1,35 @@
+"""Calibrate and compare ODE models in systems biology."""
+
+from importlib import import_module
+from typing import Any
+
+from odebayes.errors import OdeBayesError
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that the command line starts without the numerical libraries.
+_HOMES = {
+    "load": "problem.loading",
+    "Problem": "problem.problem",
+    "fit": "stages.fit",
+    "profile": "stages.profile",
+    "bootstrap": "stages.bootstrap",
+    "sample": "stages.sample",
+    "predict": "stages.predict",
+    "evidence": "stages.evidence",
+    "compare": "stages.compare",
+    "analyze": "stages.analyze",
+    "open": "stages.run",
+}
+
+__all__ = ["OdeBayesError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'odebayes' has no attribute {name!r}")
+    return getattr(import_module(f"odebayes.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)
