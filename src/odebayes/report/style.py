@@ -1,0 +1,197 @@
+"""The look of every figure: palette, panel grids and legends, without pyplot's global state."""
+
+import io
+import math
+import textwrap
+from collections.abc import Iterable, Mapping
+
+import matplotlib as mpl
+import matplotlib.figure
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter, NullLocator
+
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = PALETTE = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#cc79a7",
+    "#56b4e9",
+)
+INK, GREY, LIGHT = "#1f2933", "#7b8794", "#d9dee3"
+
+WIDTH = 11.0  # Inches that fill the page's column.
+DPI = 130
+
+_THEME: dict = {
+    "axes.edgecolor": GREY,
+    "axes.formatter.limits": (-3, 5),
+    "axes.formatter.use_mathtext": False,
+    "axes.formatter.useoffset": False,
+    "axes.labelcolor": INK,
+    "axes.labelsize": 9,
+    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "text.parse_math": False,
+    "text.usetex": False,
+    "xtick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.color": GREY,
+    "ytick.labelcolor": INK,
+}
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class Figure(matplotlib.figure.Figure):
+    """A figure that draws all text literally, and shows itself in a notebook."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with mpl.rc_context(_THEME):
+            for ax in self.axes:
+                _plain_log_ticks(ax)
+            for text in self.findobj(Text):
+                text.set(parse_math=False, usetex=False)
+            super().draw(renderer)
+
+    def _repr_png_(self) -> bytes:
+        return png(self)
+
+
+def figure(width: float = WIDTH, height: float = 3.6) -> tuple[Figure, Axes]:
+    """One panel, with margins that adapt to its labels."""
+    with mpl.rc_context(_THEME):
+        fig = Figure(figsize=(width, height), layout="constrained")
+        FigureCanvasAgg(fig)
+        ax = fig.add_subplot()
+    ax.tick_params(labelsize=8.5)
+    return fig, ax
+
+
+def panels(
+    count: int,
+    columns: int = 4,
+    *,
+    width: float | None = None,
+    height: float = 2.3,
+    legend: bool = False,
+) -> tuple[Figure, list[Axes]]:
+    """A grid of `count` panels, row by row; `width` and `height` are one panel's, in inches.
+
+    The margins are fixed, which draws several times faster than a layout engine. They hold a
+    two-line title, tick labels and axis labels; `legend` keeps a strip on top for `add_legend`.
+    """
+    columns = max(1, min(columns, count))
+    rows = max(1, math.ceil(count / columns))
+    width = width or min(WIDTH / columns, 5.5)
+    left, right, bottom, top = 0.72, 0.12, 0.47, 0.38
+    size = (max(columns * width, 7.0 * legend), rows * height + 0.3 * legend)
+    axes = []
+    with mpl.rc_context(_THEME):
+        fig = Figure(figsize=size, layout="none")
+        FigureCanvasAgg(fig)
+        for index in range(count):
+            row, column = divmod(index, columns)
+            ax = fig.add_axes(
+                (
+                    (column * width + left) / size[0],
+                    ((rows - 1 - row) * height + bottom) / size[1],
+                    (width - left - right) / size[0],
+                    (height - bottom - top) / size[1],
+                )
+            )
+            ax.tick_params(labelsize=8, length=2.5, pad=2)
+            ax.locator_params(nbins=4 if width < 4 else 6)
+            axes.append(ax)
+    return fig, axes
+
+
+def label(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
+    """Set the title and axis labels, wrapped or shortened to the panel's size."""
+    box = ax.get_position()
+    width, height = ax.figure.bbox.size / ax.figure.dpi * (box.width, box.height)
+    across, along = int(13 * (width + 0.1)), int(14 * (height + 0.6))
+    lines = textwrap.wrap(title, across)
+    if len(lines) > 2:
+        lines = [lines[0], shorten(title[len(lines[0]) :].strip(), across)]
+    # A fixed y spares matplotlib from measuring every tick label to place the title.
+    ax.set_title("\n".join(lines), fontsize=9, color=INK, y=1.0, pad=5, parse_math=False)
+    ax.set_xlabel(shorten(x, across + 4), fontsize=8.5, labelpad=2, parse_math=False)
+    ax.set_ylabel(shorten(y, along), fontsize=8.5, labelpad=2, parse_math=False)
+
+
+def add_legend(fig: Figure, entries: Mapping[str, Artist | str]) -> None:
+    """One legend along the top of the figure. An entry is an artist, or a colour for a line."""
+    handles = [Line2D([], [], color=e, lw=2) if isinstance(e, str) else e for e in entries.values()]
+    fig.legend(
+        handles,
+        list(entries),
+        loc="outside upper left" if fig.get_constrained_layout() else "upper left",
+        ncols=len(entries),
+        frameon=False,
+        fontsize=8.5,
+        handlelength=1.6,
+        columnspacing=1.4,
+    )
+
+
+def colors(count: int, *, ordered: bool = False) -> list[str]:
+    """Distinct colours; a dark-to-light ramp if they are `ordered` or too many for the palette."""
+    if count == 1 or (count <= len(PALETTE) and not ordered):
+        return list(PALETTE[:count])
+    return [to_hex(mpl.colormaps["viridis"](0.88 * i / (count - 1))) for i in range(count)]
+
+
+def shorten(text: str, length: int) -> str:
+    """The text with its middle left out, since ids tend to differ at their ends."""
+    if len(text) <= length:
+        return text
+    head = (length - 1) // 2
+    return f"{text[:head]}…{text[head + 1 - length :]}"
+
+
+def listing(names: Iterable[str], most: int = 6) -> str:
+    """Names for a sentence: "a, b and c", or "a, b and 20 more"."""
+    shown = list(names)
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def png(fig: matplotlib.figure.Figure) -> bytes:
+    buffer = io.BytesIO()
+    fig.savefig(buffer, format="png", dpi=DPI, facecolor="white", metadata={"Software": None})
+    return buffer.getvalue()
+
+
+def _plain_log_ticks(ax: Axes) -> None:
+    """Replace the default labels of log axes, which are mathtext, by plain ones."""
+    for axis, limits in ((ax.xaxis, ax.get_xlim), (ax.yaxis, ax.get_ylim)):
+        if not isinstance(axis.get_major_formatter(), LogFormatterSciNotation):
+            continue
+        axis.set_major_formatter(_power_of_ten)
+        axis.set_minor_formatter(NullFormatter())
+        axis.set_minor_locator(NullLocator())
+        if axis.get_scale() == "log":
+            low, high = sorted(limits())
+            steps = (1.0,) if high > 100 * low else (1.0, 3.0) if high > 10 * low else (1, 2, 5)
+            if high > 5 * low:
+                axis.set_major_locator(LogLocator(subs=steps, numticks=6))
+            else:
+                axis.set_major_locator(mpl.ticker.MaxNLocator(4))
+
+
+def _power_of_ten(value: float, _position: int | None) -> str:
+    if value == 0 or 1e-3 <= abs(value) < 1e4:
+        return f"{value:g}"
+    mantissa, exponent = f"{value:e}".split("e")
+    power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
+    return power if float(mantissa) == 1 else f"{float(mantissa):g}×{power}"
