@@ -1,0 +1,48 @@
+"""The options that commands share, and how a stage's command ends."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+UNRELIABLE = 3
+
+ProblemArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="PROBLEM", help="A PEtab YAML file, a COMBINE archive or a bundled problem's name."
+    ),
+]
+RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A run directory.")]
+Out = Annotated[
+    Path,
+    typer.Option("--out", metavar="DIR", help="The run directory. The same command resumes it."),
+]
+Seed = Annotated[int, typer.Option("--seed", min=0, help="One seed always gives one result.")]
+Workers = Annotated[
+    int | None,
+    typer.Option("--workers", min=1, help="Worker processes. Default: every core that helps."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler."),
+]
+Starts = Annotated[
+    int | None,
+    typer.Option("--starts", min=1, help="Starts of the fit. Asking for more extends a run."),
+]
+By = Annotated[
+    str | None,
+    typer.Option("--by", metavar="COLUMN", help="Treat each value of this column separately."),
+]
+
+
+def finish(out: Path, *results: Any) -> None:
+    """Prints `results`, writes the report of all that `out` holds, and sets the exit status."""
+    from odebayes.stages.run import Run
+
+    for result in results:
+        print(result, end="\n\n", flush=True)
+    print(f"Report: {Run(out).report().absolute()}")
+    if not all(result.reliable for result in results):
+        raise typer.Exit(UNRELIABLE)

@@ -1,0 +1,94 @@
+"""What every public result can do."""
+
+from dataclasses import dataclass, field
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from odebayes.workflow.store import Deferred
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from odebayes.report.page import Section
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Base of the public results, beside the algorithm's own record:
+
+        @dataclass(frozen=True, eq=False)
+        class Fit(Multistart, Result): ...
+
+        Fit.of(multistart, problem=problem)
+
+    The subclass or the record supplies `reliable` and `verdict`, as fields or as properties.
+    """
+
+    problem: Any = field(kw_only=True, compare=False)
+
+    if TYPE_CHECKING:
+
+        @property
+        def reliable(self) -> bool: ...
+
+        @property
+        def verdict(self) -> str: ...
+
+    def __init_subclass__(cls) -> None:
+        # `dataclass` writes a repr of every field unless the class has one of its own.
+        if "__repr__" not in vars(cls):
+            cls.__repr__ = Result.__repr__  # type: ignore[method-assign]
+
+    @classmethod
+    def of[R](cls: type[R], record: Any, **others: Any) -> R:
+        """The public result with the fields of an algorithm's `record`, and `others`."""
+        names = [name for name, entry in record.__dataclass_fields__.items() if entry.init]
+        return cls(**({name: getattr(record, name) for name in names} | others))
+
+    def plot(self) -> Any:
+        """The result's main figure."""
+        raise NotImplementedError
+
+    def section(self) -> "Section":
+        """The result's part of the report."""
+        raise NotImplementedError
+
+    def overview(self) -> "pd.DataFrame | None":
+        """The table shown under the verdict, when printed and in a notebook."""
+        return None
+
+    def exported_tables(self) -> "dict[str, pd.DataFrame]":
+        """Tables saved as NAME.tsv for other programs, besides the fields that are tables."""
+        return {}
+
+    def __repr__(self) -> str:
+        table = self.overview()
+        if table is None:
+            return self._headline()
+        text = table.to_string(max_rows=30, min_rows=20, float_format="{:.6g}".format)
+        return f"{self._headline()}\n{text}"
+
+    def _repr_html_(self) -> str:
+        table = self.overview()
+        rows = "" if table is None else table.to_html(max_rows=30, float_format="{:.6g}".format)
+        return f"<p>{escape(self._headline())}</p>{rows}"
+
+    def _headline(self) -> str:
+        notes = ["simulated data"] * getattr(self.problem, "simulated", False)
+        notes += ["UNRELIABLE"] * (not self.reliable)
+        name = getattr(self.problem, "name", None)
+        subject = f"{type(self).__name__} of {name}" if name else type(self).__name__
+        return f"{subject}{''.join(f' ({note})' for note in notes)}: {self.verdict}"
+
+
+def _get_problem(result: Result) -> Any:
+    problem = vars(result)["problem"]
+    return problem.load() if isinstance(problem, Deferred) else problem
+
+
+def _set_problem(result: Result, problem: Any) -> None:
+    vars(result)["problem"] = problem
+
+
+# A result that was opened from disk loads its problem on first use.
+Result.problem = property(_get_problem, _set_problem)  # type: ignore[misc]

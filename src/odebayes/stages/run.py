@@ -1,0 +1,211 @@
+"""Running a stage in a run directory, and opening what was saved."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from odebayes.errors import OdeBayesError
+from odebayes.stages.result import Result
+from odebayes.tasks import Runner
+from odebayes.workflow.directory import (
+    RunDirectory,
+    StageFolder,
+    describe_options,
+    result_digest,
+)
+from odebayes.workflow.files import replacing
+from odebayes.workflow.runner import StageRunner
+
+type Out = Path | str | None
+
+# In the report's order. A stage of another name follows these.
+STAGES = ("fit", "profiles", "posterior", "bootstrap", "predictions", "evidence", "comparison")
+
+
+class Stage:
+    """An open stage: `runner` for the algorithm, and the place for its result."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        folder: StageFolder | None,
+        problem: Any,
+        options: dict[str, Any],
+        basis: str | None,
+    ) -> None:
+        self.runner = runner
+        self._folder = folder
+        self._options = options
+        self._basis = basis
+        earlier = folder.result_settings() if folder else None
+        finished = earlier and (earlier["options"], earlier["basis"]) == (options, basis)
+        #: The result of an earlier run of this very request, or None.
+        self.saved: Any = folder.read(problem) if folder and finished else None
+
+    def save[R: Result](self, result: R) -> R:
+        if self._folder:
+            self._folder.write(result, self._options, self._basis)
+        return result
+
+
+@contextmanager
+def open_stage(
+    name: str,
+    problem: Any,
+    options: Any,
+    *,
+    out: Out = None,
+    workers: int | None = None,
+    executor: Any = None,
+    extends: Collection[str] = (),
+    basis: object = None,
+) -> Iterator[Stage]:
+    """Opens the stage `name`, which is also its folder in `out` and its attribute on a `Run`.
+
+    `options` is a dataclass or a dict of all that shapes the result, the seed included. Changing
+    one is refused, except those named in `extends`, which decide which tasks run and never what
+    a task returns. `basis` is the earlier result that this stage builds on; when that changes,
+    the stage's old work is moved aside.
+    """
+    folder = None if out is None else StageFolder(RunDirectory(out), name)
+    runner = StageRunner(
+        name,
+        workers=workers,
+        executor=executor,
+        store=folder.tasks if folder else None,
+        extends=extends,
+        cost=getattr(problem, "cost", 0),
+    )
+    described, built_on = {}, None
+    with ExitStack() as resources:
+        if folder:
+            described = describe_options(options)
+            built_on = None if basis is None else result_digest(basis)
+            folder.run.claim(problem)
+            resources.enter_context(folder.opened(described, extends, built_on))
+        yield Stage(resources.enter_context(runner), folder, problem, described, built_on)
+
+
+def saved_result(name: str, problem: Any, out: Out) -> Any:
+    """The result of the stage `name` for `problem` in `out`, or None."""
+    if out is None:
+        return None
+    directory = RunDirectory(out)
+    directory.claim(problem)
+    return StageFolder(directory, name).read(problem)
+
+
+def fit_for(
+    problem: Any,
+    fit: Any,
+    *,
+    seed: int,
+    out: Out,
+    workers: int | None,
+    executor: Any,
+    starts: int | None = None,
+) -> Any:
+    """The fit that a later stage builds on: `fit`, else the one in `out`, else a new one."""
+    if fit is not None:
+        fitted = getattr(getattr(fit, "problem", None), "parameter_ids", problem.parameter_ids)
+        if list(fitted) != list(problem.parameter_ids):
+            raise OdeBayesError(
+                f"The fit is of {fit.problem.name}, whose parameters are not those of "
+                f"{problem.name}. Pass a fit of this problem, or leave it out."
+            )
+        return fit
+    if starts is None and (saved := saved_result("fit", problem, out)) is not None:
+        return saved
+    from odebayes.stages.fit import fit as run_fit
+
+    count: dict[str, Any] = {} if starts is None else {"starts": starts}
+    return run_fit(problem, seed=seed, out=out, workers=workers, executor=executor, **count)
+
+
+class Run:
+    """The results saved in a run directory. Each is read on first use, and is None if absent."""
+
+    def __init__(self, path: Path | str) -> None:
+        self._directory = RunDirectory(path)
+        self._about = self._directory.manifest()["problem"]
+        self.path = self._directory.path
+
+    @property
+    def problem(self) -> Any:
+        """The problem, from the run's own copy of the inputs."""
+        deferred = self._directory.problem()
+        return deferred and deferred.load()
+
+    @property
+    def stages(self) -> list[str]:
+        """The stages that have been started."""
+        started = self._directory.stages()
+        return [s for s in STAGES if s in started] + [s for s in started if s not in STAGES]
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """Every saved result, by stage."""
+        found = {name: getattr(self, name) for name in self.stages}
+        return {name: result for name, result in found.items() if result is not None}
+
+    def options(self, stage: str) -> dict[str, Any] | None:
+        """The options, seed included, that `stage` was last run with."""
+        settings = StageFolder(self._directory, stage).settings()
+        return settings and settings["options"]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in (*STAGES, *self._directory.stages()):
+            raise AttributeError(f"A run has no {name!r}")
+        result = StageFolder(self._directory, name).read(self._directory.problem())
+        if result is not None:
+            setattr(self, name, result)
+        return result
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *STAGES, *self.stages})
+
+    def __repr__(self) -> str:
+        states = [f"{s} (unfinished)" if self._unfinished(s) else s for s in self.stages]
+        return f"Run of {self._about['name']} in {self.path}: {', '.join(states) or 'no stages'}"
+
+    def report(self, path: Path | str | None = None) -> Path:
+        """Writes the report of all that is saved, by default to report.html in the run."""
+        from odebayes.report.page import Section, write_report
+
+        sections = []
+        facts: dict[str, object] = {}
+        for name in self.stages:
+            folder = StageFolder(self._directory, name)
+            if (result := getattr(self, name)) is not None:
+                sections.append(result.section())
+            if self._unfinished(name):
+                verdict = (
+                    f"This stage has not finished; {folder.tasks.count():,} of its tasks are "
+                    "saved. If it is no longer running, the same command resumes it."
+                )
+                sections.append(Section(f"{name.capitalize()}, in progress", verdict, False))
+            if settings := folder.settings():
+                facts[f"Options of {name}"] = _listed(settings["options"], "=")
+                facts["Versions"] = _listed(settings["versions"][-1], " ")
+        target = self.path / "report.html" if path is None else Path(path)
+        about = self._about
+        with replacing(target) as partial:
+            write_report(
+                partial, about["name"], sections, simulated=about["simulated"], facts=facts
+            )
+        return target
+
+    def _unfinished(self, name: str) -> bool:
+        folder = StageFolder(self._directory, name)
+        asked, answered = folder.settings(), folder.result_settings()
+        return not asked or not answered or asked["options"] != answered["options"]
+
+
+def _listed(values: dict[str, Any], joint: str) -> str:
+    return ", ".join(f"{key}{joint}{value}" for key, value in values.items())
+
+
+def open(path: Path | str) -> Run:
+    """The results saved in a run directory: `.fit`, `.profiles`, `.posterior` and so on."""
+    return Run(path)
