@@ -1,0 +1,9 @@
+# Dimerization with only the dimer observed.
+# The measurements are simulated, by ../simulate.py.
+format_version: 1
+parameter_file: parameters.tsv
+problems:
+  - sbml_files: [../../models/dimerization.xml]
+    condition_files: [conditions.tsv]
+    observable_files: [observables.tsv]
+    measurement_files: [measurements.tsv]
