@@ -1,0 +1,1 @@
+"""Markov chain Monte Carlo over batches of chains, and its diagnostics."""

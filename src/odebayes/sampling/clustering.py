@@ -1,0 +1,115 @@
+"""Fitting a mixture to draws that may be weighted, correlated and few."""
+
+import numpy as np
+
+from odebayes.arrays import Floats
+from odebayes.sampling.coordinates import Coordinates
+from odebayes.sampling.mixture import Mixture, cholesky, log_total, log_volume
+
+MOST_DRAWS = 4000
+ITERATIONS = 12
+SIZES = (2, 4, 7, 12, 20, 32)
+WORTHWHILE_GAIN = 0.02  # In held-out log density per draw.
+
+
+def fit_mixture(
+    rng: np.random.Generator,
+    coordinates: Coordinates,
+    x: Floats,
+    weights: Floats | None = None,
+    *,
+    ess: float | None = None,
+    most: int = SIZES[-1],
+) -> Mixture:
+    """A mixture for the draws `x`, (n, d) or (chain, draw, d), of at most `most` components.
+
+    The number of components is the one that best predicts the later half of the draws from the
+    earlier half. `ess` is how many independent draws they are worth, if fewer than their
+    weights say. They must vary in every direction.
+    """
+    weights = np.ones(x.shape[:-1]) if weights is None else weights
+    if x.ndim == 3:
+        x, weights = x.swapaxes(0, 1).reshape(-1, x.shape[2]), weights.T.ravel()
+    x, weights = x[weights > 0], weights[weights > 0]
+    if len(x) > MOST_DRAWS:
+        grid = (np.arange(MOST_DRAWS) + 0.5) / MOST_DRAWS
+        chosen = np.searchsorted(weights.cumsum(), grid * weights.sum())
+        kept, weights = np.unique(chosen, return_counts=True)
+        x = x[kept]
+    weights = weights / weights.sum()
+    worth = min(ess or np.inf, 1 / (weights @ weights))
+    z, half = coordinates.unbound(x), len(x) // 2
+
+    def learn(count: int, shares: Floats, iterations: int) -> Mixture:
+        part = weights[:count]
+        for _ in range(iterations if len(shares) > 1 else 1):
+            mixture = _maximize(coordinates, z[:count], shares * part, worth)
+            shares = _shares(mixture, z[:count])
+        return mixture
+
+    def score(mixture: Mixture) -> float:
+        terms = mixture.log_terms(mixture.whiten(z[half:]))
+        return float(np.average(log_total(terms), weights=weights[half:]))
+
+    best = last = learn(half, np.ones((1, half)), 1)
+    best_score, misses = score(best), 0
+    for size in SIZES:
+        if size > most or half < 4 * size * z.shape[1] or misses == 2:
+            break
+        last = learn(half, _split(rng, last, z[:half], weights[:half], size), ITERATIONS)
+        if (value := score(last)) > best_score + WORTHWHILE_GAIN:
+            best, best_score, misses = last, value, 0
+        else:
+            misses += 1
+    return learn(len(z), _shares(best, z), ITERATIONS // 2)
+
+
+def _shares(mixture: Mixture, z: Floats) -> Floats:
+    terms = mixture.log_terms(mixture.whiten(z))
+    return np.exp(terms - log_total(terms))
+
+
+def _split(
+    rng: np.random.Generator, mixture: Mixture, z: Floats, weights: Floats, size: int
+) -> Floats:
+    """Shares for `size` components: the bulkiest are halved along their least normal direction."""
+    white, shares = mixture.whiten(z), _shares(mixture, z)
+    bulk = np.log(mixture.weights) + log_volume(mixture.factors) / z.shape[1]
+    halves = []
+    for k in np.argsort(-bulk)[: size - len(bulk)]:
+        mass = shares[k] * weights / (shares[k] @ weights)
+        # The axes of the fourth moment point across gaps and along bends.
+        fourth = (white[k] * (mass * np.vecdot(white[k], white[k]))[:, None]).T @ white[k]
+        parameters = mixture.factors[k] / np.linalg.norm(mixture.factors[k], axis=1)[:, None]
+        chance = rng.standard_normal((4, z.shape[1]))
+        along = white[k] @ np.r_[np.linalg.eigh(fourth)[1].T, parameters, chance].T
+        along -= mass @ along
+        along /= np.sqrt(mass @ along**2)
+        # Kurtosis less squared skewness is 1 for two points, 3 for a normal, more for tails.
+        squared = along**2
+        side = along[:, np.argmin(mass @ squared**2 - (mass @ (squared * along)) ** 2)] > 0
+        halves.append(shares[k] * side)
+        shares[k] *= ~side
+    return np.vstack([shares, *halves])
+
+
+def _maximize(coordinates: Coordinates, z: Floats, masses: Floats, worth: float) -> Mixture:
+    """The M step. Each covariance keeps only what sets it apart from the pooled one beyond noise."""
+    size, totals = z.shape[1], masses.sum(axis=1)
+    draws = totals**2 / np.vecdot(masses, masses).clip(1e-300)
+    enough = (draws > size + 2) & (totals > 1e-6)
+    if not enough.any():
+        masses, enough = masses.sum(axis=0, keepdims=True), np.array([True])
+    masses = masses[enough]
+    totals = masses.sum(axis=1)
+    means = masses @ z / totals[:, None]
+    scaled = (z - means[:, None]) * np.sqrt(masses / totals[:, None])[..., None]
+    covariances = scaled.mT @ scaled
+    pooled = cholesky(np.average(covariances, axis=0, weights=totals))
+    whitener = np.linalg.inv(pooled)
+    ratios, axes = np.linalg.eigh(whitener @ covariances @ whitener.T)
+    logs = np.log(ratios.clip(1e-12))
+    noise = np.sqrt(size / (worth * totals))[:, None].clip(max=1.5)
+    logs -= logs.clip(-noise, noise)
+    roots = pooled @ (axes * np.exp(logs / 2)[:, None, :])
+    return Mixture.of(coordinates, totals, means, roots @ roots.mT)
