@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from odebayes.errors import OdeBayesError
 from odebayes.stages.result import Result
@@ -16,6 +17,9 @@ from odebayes.workflow.directory import (
 )
 from odebayes.workflow.files import replacing
 from odebayes.workflow.runner import StageRunner
+
+if TYPE_CHECKING:
+    from odebayes.report.page import Section
 
 type Out = Path | str | None
 
@@ -108,11 +112,10 @@ def fit_for(
 ) -> Any:
     """The fit that a later stage builds on: `fit`, else the one in `out`, else a new one."""
     if fit is not None:
-        fitted = getattr(getattr(fit, "problem", None), "parameter_ids", problem.parameter_ids)
-        if list(fitted) != list(problem.parameter_ids):
+        if isinstance(fit, Result) and fit.problem.fingerprint != problem.fingerprint:
             raise OdeBayesError(
-                f"The fit is of {fit.problem.name}, whose parameters are not those of "
-                f"{problem.name}. Pass a fit of this problem, or leave it out."
+                f"The fit is of {fit.problem.name}, whose model or tables are not those of this "
+                f"problem, {problem.name}. Pass a fit of this problem, or leave it out."
             )
         return fit
     if starts is None and (saved := saved_result("fit", problem, out)) is not None:
@@ -178,7 +181,7 @@ class Run:
         for name in self.stages:
             folder = StageFolder(self._directory, name)
             if (result := getattr(self, name)) is not None:
-                sections.append(result.section())
+                sections.append(self._dated(result.section(), folder))
             if self._unfinished(name):
                 verdict = (
                     f"This stage has not finished; {folder.tasks.count():,} of its tasks are "
@@ -195,6 +198,16 @@ class Run:
                 partial, about["name"], sections, simulated=about["simulated"], facts=facts
             )
         return target
+
+    def _dated(self, section: "Section", folder: StageFolder) -> "Section":
+        """Marks a section whose input has been replaced since, as by a fit with more starts."""
+        basis = (folder.result_settings() or {}).get("basis")
+        for name in self.stages:
+            other = StageFolder(self._directory, name).result_settings()
+            if other and basis in other["replaces"] and basis != other["digest"]:
+                note = f"This is built on an earlier {name}; run the stage again to update it."
+                return replace(section, verdict=f"{section.verdict} {note}", reliable=False)
+        return section
 
     def _unfinished(self, name: str) -> bool:
         folder = StageFolder(self._directory, name)

@@ -122,7 +122,7 @@ class StageFolder:
     def result_settings(self) -> dict[str, Any] | None:
         """What the saved result answers, which differs while the stage is being extended."""
         saved = read_json(self.path / RESULT)
-        return saved and {key: saved[key] for key in ("options", "basis", "digest")}
+        return saved and {key: saved[key] for key in ("options", "basis", "digest", "replaces")}
 
     def read(self, problem: Any) -> Any:
         fingerprint = self.run.manifest()["problem"]["fingerprint"]
@@ -166,7 +166,12 @@ class StageFolder:
             with writing_to(self.path):
                 copy_result(self.path, target := self._superseded())
             say(f"{self.name}: the earlier result is kept in {target}.")
-        facts = {"options": options, "basis": basis, "digest": result_digest(result)}
+        facts = {
+            "options": options,
+            "basis": basis,
+            "digest": result_digest(result),
+            "replaces": [*earlier["replaces"], earlier["digest"]] if earlier else [],
+        }
         write_result(self.path, result, facts, self.run.manifest()["problem"]["fingerprint"])
 
     def _check_options(

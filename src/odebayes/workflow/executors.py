@@ -9,22 +9,34 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import cloudpickle
 
+from odebayes import __version__
 from odebayes.errors import OdeBayesError
-from odebayes.workflow.processes import Outcome, cancel, run_in_worker
+from odebayes.workflow.processes import Outcome, Sender, cancel, run_in_worker
+from odebayes.workflow.progress import say
 
 HANG_SECONDS = 300.0
+WORKER_BYTES = 500 * 10**6
+MEMORY_LIMITS = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
 
 
 def usable_cores() -> int:
-    """The cores left by CPU affinity and by the container's quota."""
+    """The cores left by CPU affinity and the container's quota, as far as its memory goes."""
     from loky import cpu_count
 
-    return int(cpu_count())
+    cores = int(cpu_count())
+    for path in MEMORY_LIMITS:
+        if path.exists() and (limit := path.read_text().strip()).isdigit():
+            cores = min(cores, int(limit) // WORKER_BYTES - 1)
+    return max(cores, 1)
 
 
 def parcel(value: object) -> bytes:
@@ -54,8 +66,7 @@ class Pool:
 
     def __init__(self, executor: Any) -> None:
         self.executor = executor
-        self.owner = uuid.uuid4().hex
-        self.hang_seconds = _hang_seconds()
+        self.sender = Sender(uuid.uuid4().hex, __version__, _hang_seconds())
         self.sent: dict[int, tuple[object, str, Any]] = {}
 
     def share(self, shared: object) -> tuple[str, Any]:
@@ -71,7 +82,7 @@ class Pool:
     def submit(self, task: Any, shared: object, item: object) -> Any:
         key, content = self.share(shared)
         call = parcel((task, item))
-        return self._submit(run_in_worker, self.owner, key, content, call, self.hang_seconds)
+        return self._submit(run_in_worker, self.sender, key, content, call)
 
     def outcome(self, future: Any) -> Outcome:
         try:
@@ -87,6 +98,11 @@ class Pool:
 
 
 class DaskPool(Pool):
+    def __init__(self, client: Any) -> None:
+        super().__init__(client)
+        if not client.nthreads():
+            say("The Dask scheduler has no workers yet. Waiting for some to join.")
+
     def outcome(self, future: Any) -> Outcome:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
@@ -116,7 +132,7 @@ def open_pool(workers: int | None, executor: Any) -> Iterator[Pool]:
             try:
                 yield pool
             finally:
-                cancel(pool.owner)
+                cancel(pool.sender)
     elif isinstance(executor, str):
         with _connect(executor) as client:
             yield DaskPool(client)

@@ -12,11 +12,13 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
+from odebayes import __version__
 from odebayes.errors import OdeBayesError
 
 INSIDE_WORKER = "ODEBAYES_INSIDE_WORKER"
@@ -36,6 +38,15 @@ os._exit(0)"""
 START_SECONDS = 600
 
 type Outcome = tuple[str, Any]  # ("done", record), ("error", exception) or ("lost", reason)
+
+
+@dataclass(frozen=True)
+class Sender:
+    """The stage that a task comes from, perhaps on another machine."""
+
+    token: str
+    version: str
+    hang_seconds: float
 
 
 class Worker:
@@ -101,21 +112,26 @@ class Worker:
 
 
 _idle: list[Worker] = []
-_busy: dict[Worker, str] = {}
-_cancelled: set[str] = set()
+_busy: dict[Worker, Sender] = {}
+_cancelled: set[Sender] = set()
 _lock = threading.Lock()
 
 
-def run_in_worker(owner: str, key: str, shared: bytes, call: bytes, hang_seconds: float) -> Outcome:
+def run_in_worker(sender: Sender, key: str, shared: bytes, call: bytes) -> Outcome:
     """Runs a pickled `(task, item)` in an idle or new worker of this machine."""
+    if sender.version != __version__:
+        return "error", OdeBayesError(
+            f"A worker has odebayes {__version__} and the command has {sender.version}. "
+            "Install the same version on every machine."
+        )
     with _lock:
-        if owner in _cancelled:
+        if sender in _cancelled:
             return "lost", "the stage was interrupted"
         worker = _take()
-        _busy[worker] = owner
+        _busy[worker] = sender
     outcome: Outcome = ("lost", None)
     try:
-        outcome = worker.run(key, shared, call, hang_seconds)
+        outcome = worker.run(key, shared, call, sender.hang_seconds)
     finally:
         with _lock:
             del _busy[worker]
@@ -126,11 +142,11 @@ def run_in_worker(owner: str, key: str, shared: bytes, call: bytes, hang_seconds
     return outcome
 
 
-def cancel(owner: str) -> None:
-    """Ends the workers that are busy for `owner`."""
+def cancel(sender: Sender) -> None:
+    """Ends the workers that are busy for `sender`."""
     with _lock:
-        _cancelled.add(owner)
-        for worker in [worker for worker in _busy if _busy[worker] == owner]:
+        _cancelled.add(sender)
+        for worker in [worker for worker in _busy if _busy[worker] == sender]:
             worker.kill()
 
 
