@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from odebayes.arrays import Floats
+
 
 @dataclass(frozen=True)
 class TaskFailure:
@@ -36,6 +38,10 @@ class Runner:
         dataclasses. `shared` is large and the same object from call to call; it travels once.
         """
         return [task(shared, item) for item in items]
+
+    def allocate(self, shape: tuple[int, ...]) -> Floats:
+        """An array to fill, which a runner may keep on disk when it is large."""
+        return np.empty(shape)
 
     def progress(self, done: float, total: float, note: str = "") -> None:
         """Report progress that is not a count of tasks, such as an effective sample size."""

@@ -1,0 +1,59 @@
+"""What every solver offers: many courses of one model, solved together."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from odebayes.arrays import Floats, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """One integration. `times` ascend from `start`, and a last time of inf is the steady state."""
+
+    start: float
+    times: Floats
+    # (states,): those that the caller reads or that act on one. The others may be left wrong.
+    needed: Mask
+    # (times, states): values whose relative error matters however small they become.
+    relative: Mask
+
+
+@dataclass(eq=False)
+class Accuracy:
+    """The relative tolerance, and the sizes of states from which absolute tolerances follow."""
+
+    rtol: float
+    # Each solve starts from the sizes that the last one found. That is quicker along an
+    # optimiser's path, but then results depend, within the tolerance, on what was solved before.
+    follows: bool = False
+    # Sensitivities are as accurate as the states, not just accurate enough for a gradient.
+    exact_sensitivities: bool = False
+    # Courses that are solved at the same time.
+    threads: int = 1
+    # (courses, states) for each level of the plan.
+    sizes: dict[int, Floats] = field(default_factory=dict)
+
+
+class Integrator(Protocol):
+    """Outputs are stacked: the times of the first course, then those of the second, and so on."""
+
+    exact: bool
+
+    def solve(self, parameters: Floats, initial: Floats, accuracy: Accuracy) -> Floats:
+        """(n, courses, parameters) and (n, courses, states) give (n, outputs, states).
+
+        A point at which the solver fails is NaN throughout.
+        """
+
+    def sensitivities(
+        self,
+        parameters: Floats,
+        initial: Floats,
+        parameter_tangents: Floats,
+        initial_tangents: Floats,
+        accuracy: Accuracy,
+    ) -> tuple[Floats, Floats]:
+        """States (outputs, states) and their tangents (outputs, states, d) at one point.
+
+        The inputs' tangents have one more axis of length d, in which a step of 1 is a large one.
+        """

@@ -1,0 +1,121 @@
+"""Turns the cells of PEtab tables into numbers, choices and formulas, noting what is wrong."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sympy as sp
+
+from odebayes.errors import did_you_mean
+from odebayes.model.mathml import as_number, number
+from odebayes.model.system import TIME, symbol
+from odebayes.problem.tables import Faults
+
+IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+@lru_cache(maxsize=16384)
+def parse(text: str) -> sp.Expr:
+    """A formula in PEtab's grammar. Raises ValueError if it is not one."""
+    try:
+        return number(float(text))
+    except ValueError:
+        if IDENTIFIER.fullmatch(text) and text not in ("true", "false"):
+            return symbol(text)
+    # Slow to import, and many problems have no formula beyond names and numbers.
+    from petab.v1.math import sympify_petab
+
+    try:
+        formula = as_number(sympify_petab(text))
+    except (AssertionError, TypeError, ZeroDivisionError) as error:
+        raise ValueError(str(error)) from None
+    return formula.xreplace({value: number(float(value)) for value in formula.atoms(sp.Float)})
+
+
+class Row:
+    def __init__(self, place: str, cells: dict[str, Any], faults: Faults) -> None:
+        self.place, self.cells, self._faults = place, cells, faults
+
+    def fault(self, message: str) -> None:
+        self._faults.add(self.place, message)
+
+    def text(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def number(self, column: str, blank: float | None = None) -> float:
+        """`blank` is the value of an empty cell, if that is allowed."""
+        text = self.text(column)
+        try:
+            value = float(text or "nan")
+        except ValueError:
+            self.fault(f"{column} is {text!r}. Write a number, with a point for decimals.")
+            return np.nan
+        if np.isnan(value) and blank is None:
+            self.fault(f"{column} is empty. Give a number, or remove the row.")
+        return blank if np.isnan(value) and blank is not None else value
+
+    def choice(self, column: str, options: Collection[str], blank: str) -> str:
+        text = self.text(column) or blank
+        for option in options:
+            if option.casefold() == text.casefold():
+                return option
+        listed = ", ".join(filter(None, options))
+        self.fault(f"{column} is {text!r}. Use one of {listed}.{did_you_mean(text, options)}")
+        return next(iter(options))
+
+    def known(self, column: str, names: Collection[str], table: str) -> bool:
+        text = self.text(column)
+        if text not in names:
+            self.fault(f"{column} {text!r} is not in the {table}.{did_you_mean(text, names)}")
+        return text in names
+
+    def formula(self, column: str, names: Collection[str], text: str | None = None) -> sp.Expr:
+        """`names` are the ids that it may use beside `time`."""
+        text = self.text(column) if text is None else text
+        try:
+            formula = parse(text)
+        except ValueError as error:
+            self.fault(
+                f"{column} {text!r} is not a formula. {error}" if text else f"{column} is empty."
+            )
+            return sp.S.One
+        if "time" not in names:
+            formula = formula.xreplace({symbol("time"): TIME})
+        for name in sorted(s.name for s in formula.free_symbols - {TIME} if s.name not in names):
+            self.fault(
+                f"{column} uses {name!r}, which is not defined.{did_you_mean(name, names)} "
+                "Correct it, or add it to the parameter table."
+            )
+        return formula
+
+
+def require_columns(
+    frame: pd.DataFrame, kind: str, columns: Collection[str], faults: Faults
+) -> None:
+    for column in columns:
+        if column not in frame:
+            faults.add(
+                frame.attrs.get("source", f"{kind} table"),
+                f"the column {column} is missing. Add it; the header has {', '.join(frame)}.",
+            )
+
+
+def rows_of(frame: pd.DataFrame, faults: Faults, key: str | None = None) -> Iterator[Row]:
+    """With `key`, only rows whose id in that column is valid and new."""
+    seen: dict[str, str] = {}
+    columns = list(frame)
+    for place, cells in zip(frame.index, frame.to_numpy(dtype=object).tolist(), strict=True):
+        row = Row(place, dict(zip(columns, cells, strict=True)), faults)
+        if key is not None:
+            name = row.text(key)
+            if name in seen:
+                row.fault(f"{key} {name!r} is already used in {seen[name]}. Rename or remove one.")
+                continue
+            if not name:
+                row.fault(f"{key} is empty. Give one, or remove the row.")
+                continue
+            seen[name] = place
+        yield row

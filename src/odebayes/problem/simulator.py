@@ -1,0 +1,133 @@
+"""Runs a plan: from parameter values to the states that the measurements read."""
+
+from functools import cached_property
+
+import numpy as np
+
+from odebayes.arrays import Floats, Indices
+from odebayes.model.integrator import Accuracy, Course, Integrator
+from odebayes.model.solvers import integrator_for
+from odebayes.problem.formulas import Formulas, FormulasBuilder
+from odebayes.problem.plan import Plan, Reading, Segment
+
+
+class Simulator:
+    def __init__(self, plan: Plan, solver: str) -> None:
+        self._plan, self._solver = plan, solver
+        self._width = len(plan.system.states)
+        self._parameter_count = len(plan.dynamics.parameters)
+        self._times = {s: np.array(sorted(s.times)) for level in plan.levels for s in level}
+        # All levels' outputs form one table, with a row for each time of each segment.
+        ends = np.cumsum([0, *map(len, self._times.values())])
+        self._first_row = dict(zip(self._times, ends.tolist(), strict=False))
+        self._relative = np.zeros((ends[-1], self._width), dtype=bool)
+        read = np.zeros(self._relative.size, dtype=bool)
+        for reading in plan.readings:
+            for cells in self._cells(reading).values():
+                read[cells] = True
+                if reading.relative:
+                    self._relative.ravel()[cells] = True
+        self._read = np.flatnonzero(read)
+        self.size = len(self._read)
+        reaching = [plan.reaching(segment) for segment in self._times]
+        self.dynamic = np.array(sorted(set().union(*reaching)), dtype=np.intp)
+        self.exact = not reaching
+        self.cost = len(reaching) * (60.0 + 12 * self._width)
+        self.directions = float(np.mean([len(found) for found in reaching] or [0]))
+
+    def positions(self, reading: Reading) -> dict[object, Indices]:
+        """Where, in the result of `solve`, each of a reading's states is at each of its times."""
+        return {s: self._read.searchsorted(cells) for s, cells in self._cells(reading).items()}
+
+    def solve(self, values: Floats, accuracy: Accuracy) -> Floats:
+        """(n, d) linear parameter values give (n, size) states, NaN where the solver fails."""
+        table = np.empty((len(values), 0))
+        if not len(values):
+            return np.empty((0, self.size))
+        for inputs, integrator in zip(self._inputs, self.integrators, strict=True):
+            both = inputs(values, table).reshape(
+                len(values), -1, self._parameter_count + self._width
+            )
+            states = integrator.solve(*self._split(both, 2), accuracy).reshape(len(values), -1)
+            table = np.concatenate([table, states], axis=1) if table.size else states
+        return table.take(self._read, axis=1)
+
+    def sensitivities(
+        self, values: Floats, steps: Floats, accuracy: Accuracy
+    ) -> tuple[Floats, Floats]:
+        """The states, and (size, dynamic) how they change as each value changes by its step."""
+        count = len(self.dynamic)
+        table, tangents = np.empty(0), np.empty((0, count))
+        value_tangents = np.zeros((len(values), count))
+        value_tangents[self.dynamic, np.arange(count)] = steps[self.dynamic]
+        for inputs, integrator, mask in zip(
+            self._inputs, self.integrators, self._acting, strict=True
+        ):
+            both = inputs(values, table).reshape(mask.shape)
+            moved = inputs.jacobian(values, table) @ np.concatenate([value_tangents, tangents])
+            moved = moved.reshape(*mask.shape, count) * mask[..., None]
+            states, slopes = integrator.sensitivities(
+                *self._split(both, 1), *self._split(moved, 1), accuracy
+            )
+            table = np.concatenate([table, states.ravel()])
+            tangents = np.concatenate([tangents, slopes.reshape(states.size, count)])
+        return table[self._read], tangents[self._read]
+
+    @cached_property
+    def integrators(self) -> list[Integrator]:
+        """Built on first use, since that may compile the model."""
+        return [
+            integrator_for(self._plan.dynamics, list(map(self._course, level)), depth, self._solver)
+            for depth, level in enumerate(self._plan.levels)
+        ]
+
+    @cached_property
+    def _inputs(self) -> list[Formulas]:
+        """For each level, its segments' parameters and start values."""
+        plan, result = self._plan, []
+        stride = self._parameter_count + self._width
+        for level in plan.levels:
+            builder = FormulasBuilder(len(plan.estimates) + self._first_row[level[0]] * self._width)
+            for place, segment in enumerate(level):
+                positions: dict = dict(plan.estimates)
+                if segment.parent in self._times:
+                    first = (
+                        len(plan.estimates)
+                        + self._row(segment.parent, segment.handover) * self._width
+                    )
+                    positions |= {state: first + i for i, state in enumerate(plan.system.states)}
+                for slot, formula in enumerate((*segment.parameters, *segment.initial)):
+                    # An unneeded state may carry over from a parent that is never solved.
+                    if formula != 0 and formula.free_symbols <= positions.keys():
+                        builder.add(place * stride + slot, formula, positions)
+            result.append(builder.build(len(level) * stride))
+        return result
+
+    @cached_property
+    def _acting(self) -> list[Floats]:
+        """For each level, 1 for the inputs that need sensitivities."""
+        masks = []
+        for level in self._plan.levels:
+            masks.append(mask := np.zeros((len(level), self._parameter_count + self._width)))
+            for row, segment in zip(mask, level, strict=True):
+                row[[*segment.acting, *(self._parameter_count + i for i in segment.needed)]] = 1
+        return masks
+
+    def _split(self, inputs: Floats, axis: int) -> tuple[Floats, Floats]:
+        before = (slice(None),) * axis
+        cut = self._parameter_count
+        return inputs[*before, :cut], inputs[*before, cut:]
+
+    def _course(self, segment: Segment) -> Course:
+        times, first = self._times[segment], self._first_row[segment]
+        needed = np.isin(np.arange(self._width), list(segment.needed))
+        return Course(segment.start, times, needed, self._relative[first : first + len(times)])
+
+    def _row(self, segment: Segment, times: Floats | float) -> Indices:
+        return self._first_row[segment] + self._times[segment].searchsorted(times)
+
+    def _cells(self, reading: Reading) -> dict[object, Indices]:
+        if not reading.states:
+            return {}
+        first = self._row(reading.segment, reading.times) * self._width
+        return {state: first + index for state, index in reading.states.items()}

@@ -1,0 +1,152 @@
+"""The estimated parameters: scales, bounds and priors, as arrays on the estimation scale."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from odebayes.arrays import Floats, Indices, Mask
+from odebayes.errors import OdeBayesError
+from odebayes.problem import priors
+from odebayes.problem.definition import Parameter
+from odebayes.problem.priors import LOG_BASES, Prior, PriorBlock
+
+type _Blocks = list[tuple[Indices, PriorBlock]]
+
+quietly = np.errstate(all="ignore")
+
+
+class ParameterSpace:
+    """Points are (d,) or (n, d). A prior that ends inside the table's bounds narrows them."""
+
+    @quietly
+    def __init__(self, parameters: Sequence[Parameter]) -> None:
+        self._parameters = parameters
+        self.ids = [parameter.id for parameter in parameters]
+        self.names = [parameter.name for parameter in parameters]
+        self.scales = [parameter.scale for parameter in parameters]
+        self._log_base = np.array([LOG_BASES[scale] for scale in self.scales])
+        self._linear = self._log_base == 0
+        bounds = np.array([supported_bounds(parameter) for parameter in parameters]).reshape(-1, 2)
+        self.lower, self.upper = self.from_linear(bounds.T)
+        self.nominal = self.from_linear(np.array([parameter.nominal for parameter in parameters]))
+        self.has_prior: Mask = np.array([p.prior is not None for p in parameters], dtype=bool)
+        self._bounded = np.isfinite(self.upper - self.lower)
+        self.improper: Mask = ~self.has_prior & ~self._bounded
+        self._priors = self._blocks([p.prior or self._flat(i) for i, p in enumerate(parameters)])
+        self._declared = self._blocks([parameter.prior for parameter in parameters])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @quietly
+    def to_linear(self, x: Floats) -> Floats:
+        return np.where(self._linear, x, np.exp(x * self._log_base))
+
+    @quietly
+    def from_linear(self, values: Floats) -> Floats:
+        return priors.from_linear(values, self._log_base)
+
+    def stretch(self, x: Floats) -> Floats:
+        """The derivative of each linear value by its estimate."""
+        return priors.stretch(self.to_linear(x), self._log_base)
+
+    def large_step(self, x: Floats) -> Floats:
+        """A change that is large for each parameter: a decade, or about its own size."""
+        return np.where(self._linear, np.maximum(np.abs(x), self._least_size), self._decade)
+
+    def log_prior(self, x: Floats) -> Floats:
+        """A normalised density on the estimation scale, unless some prior is improper."""
+        return self.log_prior_terms(x).sum(axis=-1)
+
+    def log_prior_terms(self, x: Floats) -> Floats:
+        return self._within(x, self._apply(self._priors, PriorBlock.log_density, x, 0.0))
+
+    def log_declared_prior(self, x: Floats) -> Floats:
+        """The priors as they enter PEtab's objective: no Jacobian, no truncation, 0 if blank."""
+        return self._apply(self._declared, PriorBlock.log_declared, x, 0.0).sum(axis=-1)
+
+    @quietly
+    def penalty_derivatives(self, x: Floats) -> tuple[Floats, Floats]:
+        """At one point, the gradient of minus `log_declared_prior` and a diagonal curvature."""
+        slope, curvature = np.zeros((2, len(x)))
+        for columns, block in self._declared:
+            slope[columns], curvature[columns] = block.penalty_derivatives(x[columns])
+        return slope, curvature
+
+    def prior_cdf(self, x: Floats) -> Floats:
+        return self._apply(self._priors, PriorBlock.cdf, x.clip(self.lower, self.upper), np.nan)
+
+    def prior_quantile(self, u: Floats) -> Floats:
+        """NaN for a parameter whose prior is improper."""
+        return self._apply(self._priors, PriorBlock.quantile, u, np.nan).clip(
+            self.lower, self.upper
+        )
+
+    def start_quantile(self, u: Floats) -> Floats:
+        """Spreads starts by the initialisation priors, else over the bounds, else by the priors."""
+        chosen = [p.start_prior or self._flat(i) or p.prior for i, p in enumerate(self._parameters)]
+        if unbounded := [name for name, prior in zip(self.ids, chosen, strict=True) if not prior]:
+            raise OdeBayesError(
+                f"Starting points cannot be spread over {', '.join(unbounded)}. In the parameter "
+                "table, give each finite bounds (above zero on a log scale) or a prior."
+            )
+        starts = self._apply(self._blocks(chosen), PriorBlock.quantile, u, np.nan)
+        return starts.clip(self.lower, self.upper)
+
+    @cached_property
+    def _decade(self) -> Floats:
+        return np.where(self._log_base == 1, np.log(10), 1.0)
+
+    @cached_property
+    def _least_size(self) -> Floats:
+        """A linear parameter that may be zero has no size of its own there."""
+        span = np.where(self._bounded, self.upper - self.lower, 1e3)
+        return np.where((self.lower > 0) | (self.upper < 0), 0.0, 1e-3 * span)
+
+    def _flat(self, index: int) -> Prior | None:
+        if not self._bounded[index]:
+            return None
+        low, high, scale = self.lower[index], self.upper[index], self.scales[index]
+        return Prior("uniform", low, high - low, lives_on=scale, declared_on=scale)
+
+    @quietly
+    def _blocks(self, chosen: Sequence[Prior | None]) -> _Blocks:
+        members: dict[tuple[str, bool], dict[int, Prior]] = {}
+        for index, prior in enumerate(chosen):
+            if prior is not None:
+                kind = (prior.family, prior.lives_on == self.scales[index])
+                members.setdefault(kind, {})[index] = prior
+        return [
+            (at, PriorBlock([*group.values()], self._log_base[at], self.lower[at], self.upper[at]))
+            for group in members.values()
+            for at in [np.array([*group])]
+        ]
+
+    @quietly
+    def _apply(
+        self,
+        blocks: _Blocks,
+        method: Callable[[PriorBlock, Floats], Floats],
+        x: Floats,
+        other: float,
+    ) -> Floats:
+        result = np.full(x.shape, other)
+        for columns, block in blocks:
+            result[..., columns] = method(block, x[..., columns])
+        return result
+
+    def _within(self, x: Floats, terms: Floats) -> Floats:
+        return np.where((x >= self.lower) & (x <= self.upper), terms, -np.inf)
+
+
+@quietly
+def supported_bounds(parameter: Parameter) -> tuple[float, float]:
+    """The linear bounds within which the parameter's scale is defined and its prior has mass."""
+    low, high = parameter.lower, parameter.upper
+    if parameter.prior is not None:
+        ends = priors.to_linear(
+            np.array(parameter.prior.support), LOG_BASES[parameter.prior.lives_on]
+        )
+        low, high = max(low, ends[0]), min(high, ends[1])
+    return (low if parameter.scale == "lin" else max(low, 0.0)), high

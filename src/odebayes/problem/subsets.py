@@ -1,0 +1,38 @@
+"""Parts of a problem: some of its measurements, with only what those need."""
+
+from dataclasses import replace
+from typing import Any
+
+from odebayes.arrays import Indices, Mask
+from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.model.sbml import read_sbml
+from odebayes.problem.tables import Tables, as_values
+from odebayes.problem.validation import names_in_use
+
+
+def keep_measurements(tables: Tables, rows: Indices | Mask) -> Tables:
+    """Conditions, observables and parameters that only the other rows use are dropped."""
+    frames = dict(tables.frames)
+    frames["measurement"] = kept = frames["measurement"].iloc[rows]
+    named = set(kept.filter(regex="Id$").to_numpy().ravel())
+    for kind in ("observable", "condition"):
+        frames[kind] = frames[kind][frames[kind][f"{kind}Id"].isin(named)]
+    used = names_in_use(replace(tables, frames=frames))
+    used |= read_sbml(tables.sbml, tables.sbml_source).symbols.keys()
+    frames["parameter"] = frames["parameter"][frames["parameter"]["parameterId"].isin(used)]
+    return replace(tables, frames=frames)
+
+
+def split(tables: Tables, column: str) -> dict[Any, Tables]:
+    measurements = tables.frames["measurement"]
+    if column not in measurements:
+        raise OdeBayesError(
+            f"The measurement table has no column {column!r}.{did_you_mean(column, measurements)} "
+            f"It has {', '.join(measurements)}."
+        )
+    labels = as_values(measurements[[column]])[column]
+    if labels.isna().any():
+        place = measurements.index[labels.isna().argmax()]
+        raise OdeBayesError(f"{place}: {column} is empty. Name the row's group, or remove the row.")
+    rows = labels.groupby(labels, sort=False).indices
+    return {label: keep_measurements(tables, rows[label]) for label in labels.unique().tolist()}
