@@ -10,6 +10,18 @@ import yaml
 
 from odebayes.errors import OdeBayesError
 
+# The kinds of table in each version of PEtab.
+KINDS = {
+    1: ("parameter", "observable", "condition", "measurement"),
+    2: ("parameter", "observable", "condition", "measurement", "experiment", "mapping"),
+}
+# The tables that version 2 may leave out, and the columns that they then have.
+OPTIONAL = {
+    "condition": ("conditionId", "targetId", "targetValue"),
+    "experiment": ("experimentId", "time", "conditionId"),
+    "mapping": ("petabEntityId", "modelEntityId"),
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Tables:
@@ -18,8 +30,9 @@ class Tables:
     version: int
     sbml: str
     sbml_source: str
-    # By kind: "parameter", "observable", "condition", "measurement".
+    # One for each of the version's KINDS.
     frames: Mapping[str, pd.DataFrame]
+    model_id: str = "model"
 
     def replacing(self, **frames: pd.DataFrame) -> "Tables":
         """With other frames, which may hold numbers."""
@@ -28,18 +41,28 @@ class Tables:
 
     def files(self) -> dict[str, bytes]:
         """A PEtab problem whose entry point is problem.yaml."""
+        kinds = [
+            kind
+            for kind in KINDS[self.version]
+            if self.version == 1 or kind not in OPTIONAL or len(self.frames[kind])
+        ]
         texts = {
-            f"{kind}s.tsv": frame.to_csv(sep="\t", index=False, lineterminator="\n")
-            for kind, frame in self.frames.items()
+            f"{kind}s.tsv": self.frames[kind].to_csv(sep="\t", index=False, lineterminator="\n")
+            for kind in kinds
         }
-        listed = {f"{kind}_files": [f"{kind}s.tsv"] for kind in self.frames if kind != "parameter"}
-        index = {
+        texts |= {"model.xml": self.sbml, "problem.yaml": yaml.safe_dump(self._index(kinds))}
+        return {name: text.encode() for name, text in texts.items()}
+
+    def _index(self, kinds: list[str]) -> dict[str, object]:
+        listed = {f"{kind}_files": [f"{kind}s.tsv"] for kind in kinds}
+        if self.version == 2:
+            model = {self.model_id: {"language": "sbml", "location": "model.xml"}}
+            return {"format_version": "2.0.0", "model_files": model, **listed}
+        return {
             "format_version": 1,
-            "parameter_file": "parameters.tsv",
+            "parameter_file": listed.pop("parameter_files")[0],
             "problems": [{"sbml_files": ["model.xml"], **listed}],
         }
-        texts |= {"model.xml": self.sbml, "problem.yaml": yaml.safe_dump(index)}
-        return {name: text.encode() for name, text in texts.items()}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -52,6 +75,11 @@ def as_text(frame: pd.DataFrame, source: str) -> pd.DataFrame:
     if frame.index.name != "place":
         text.index = pd.Index([f"{source}, row {i + 2}" for i in range(len(text))], name="place")
     return text
+
+
+def absent(kind: str) -> pd.DataFrame:
+    """What stands for an optional table that was left out."""
+    return as_text(pd.DataFrame(columns=list(OPTIONAL[kind])), f"{kind} table")
 
 
 def as_values(frame: pd.DataFrame) -> pd.DataFrame:
