@@ -236,6 +236,10 @@ class Problem:
         twin.accuracy = accuracy
         return twin
 
+    def following(self, rtol: float) -> "Problem":
+        """For one optimiser's path: see `Accuracy.follows`. It knows nothing of nominal values."""
+        return self.with_accuracy(Accuracy(rtol, follows=True))
+
     def tuned_at(self, x: Floats) -> "Problem":
         """The same problem, with its tolerances checked against a tight solve at `x`."""
         if np.array_equal(x, self._checked_at):

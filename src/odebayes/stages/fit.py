@@ -1,0 +1,93 @@
+"""`ob.fit`: the best parameters, from many random starts."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from odebayes.arrays import Floats
+from odebayes.errors import OdeBayesError
+from odebayes.fitting.multistart import FitOptions, Multistart, multistart
+from odebayes.stages.result import Result
+from odebayes.stages.run import Out, open_stage
+
+if TYPE_CHECKING:
+    from odebayes.problem.problem import Problem
+    from odebayes.report.page import Section
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Multistart, Result):
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """The best fit and the bounds, on the linear scale."""
+        space = self.problem.space
+        columns = {"estimate": self.x, "lower_bound": space.lower, "upper_bound": space.upper}
+        values = {name: space.to_linear(x) for name, x in columns.items()}
+        return pd.DataFrame(values, index=pd.Index(space.ids, name="parameter"))
+
+    def overview(self) -> pd.DataFrame:
+        return self.parameters
+
+    def exported_tables(self) -> dict[str, pd.DataFrame]:
+        return {"parameters": self.parameters}
+
+    def plot(self) -> Any:
+        """The waterfall of the starts."""
+        from odebayes.report import fit as figures
+
+        return figures.plot(self.problem, self)
+
+    def section(self) -> "Section":
+        from odebayes.report import fit as figures
+
+        return figures.section(self.problem, self)
+
+
+def fit(
+    problem: "Problem",
+    *,
+    starts: int = FitOptions.starts,
+    guesses: ArrayLike | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    out: Out = None,
+) -> Fit:
+    """Maximise likelihood times priors from `starts` Latin hypercube points.
+
+    `guesses` are further starting points of your own, on the estimation scale.
+    """
+    options = FitOptions(starts, seed, None if guesses is None else _checked(guesses, problem))
+    with open_stage(
+        "fit",
+        problem,
+        options,
+        out=out,
+        workers=workers,
+        executor=executor,
+        extends=("starts", "guesses"),
+    ) as stage:
+        return stage.saved or stage.save(
+            Fit.of(multistart(problem, options, stage.runner), problem=problem)
+        )
+
+
+def _checked(guesses: ArrayLike, problem: "Problem") -> Floats:
+    space, points = problem.space, np.atleast_2d(np.asarray(guesses, dtype=float))
+    if points.shape[1:] != (len(space),):
+        raise OdeBayesError(
+            f"guesses has shape {points.shape}. Give each guess {len(space)} values, one for each "
+            "of `problem.parameter_ids`."
+        )
+    margin = 1e-9 * space.large_step(points)
+    inside = (points >= space.lower - margin) & (points <= space.upper + margin)
+    for row, column in np.argwhere(~inside):
+        raise OdeBayesError(
+            f"Guess {row + 1} has {space.ids[column]} = {points[row, column]:g}, outside "
+            f"[{space.lower[column]:g}, {space.upper[column]:g}]. Give guesses on the estimation "
+            f"scale ({space.scales[column]})."
+        )
+    return points
