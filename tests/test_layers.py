@@ -11,6 +11,7 @@ LAYERS = (
     ("errors", "arrays", "tasks"),
     ("model",),
     ("problem",),
+    ("exchange",),
     ALGORITHMS,
     ("workflow",),
     ("report",),

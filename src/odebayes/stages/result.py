@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from odebayes.workflow.store import Deferred
+from odebayes.workflow.inputs import SavedProblem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,16 +74,17 @@ class Result:
         return f"<p>{escape(self._headline())}</p>{rows}"
 
     def _headline(self) -> str:
-        notes = ["simulated data"] * getattr(self.problem, "simulated", False)
+        problem = vars(self)["problem"]
+        notes = ["simulated data"] * getattr(problem, "simulated", False)
         notes += ["UNRELIABLE"] * (not self.reliable)
-        name = getattr(self.problem, "name", None)
+        name = getattr(problem, "name", None)
         subject = f"{type(self).__name__} of {name}" if name else type(self).__name__
         return f"{subject}{''.join(f' ({note})' for note in notes)}: {self.verdict}"
 
 
 def _get_problem(result: Result) -> Any:
     problem = vars(result)["problem"]
-    return problem.load() if isinstance(problem, Deferred) else problem
+    return problem.loaded if isinstance(problem, SavedProblem) else problem
 
 
 def _set_problem(result: Result, problem: Any) -> None:

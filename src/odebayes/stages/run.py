@@ -132,13 +132,14 @@ class Run:
     def __init__(self, path: Path | str) -> None:
         self._directory = RunDirectory(path)
         self._about = self._directory.manifest()["problem"]
+        self._saved_problem = self._directory.problem()
         self.path = self._directory.path
+        self.name = self._about["name"] or self.path.absolute().name
 
     @property
     def problem(self) -> Any:
         """The problem, from the run's own copy of the inputs."""
-        deferred = self._directory.problem()
-        return deferred and deferred.load()
+        return self._saved_problem and self._saved_problem.loaded
 
     @property
     def stages(self) -> list[str]:
@@ -160,7 +161,7 @@ class Run:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in (*STAGES, *self._directory.stages()):
             raise AttributeError(f"A run has no {name!r}")
-        result = StageFolder(self._directory, name).read(self._directory.problem())
+        result = StageFolder(self._directory, name).read(self._saved_problem)
         if result is not None:
             setattr(self, name, result)
         return result
@@ -170,7 +171,7 @@ class Run:
 
     def __repr__(self) -> str:
         states = [f"{s} (unfinished)" if self._unfinished(s) else s for s in self.stages]
-        return f"Run of {self._about['name']} in {self.path}: {', '.join(states) or 'no stages'}"
+        return f"Run of {self.name} in {self.path}: {', '.join(states) or 'no stages'}"
 
     def report(self, path: Path | str | None = None) -> Path:
         """Writes the report of all that is saved, by default to report.html in the run."""
@@ -192,11 +193,9 @@ class Run:
                 facts[f"Options of {name}"] = _listed(settings["options"], "=")
                 facts["Versions"] = _listed(settings["versions"][-1], " ")
         target = self.path / "report.html" if path is None else Path(path)
-        about = self._about
+        simulated = self._about["simulated"]
         with replacing(target) as partial:
-            write_report(
-                partial, about["name"], sections, simulated=about["simulated"], facts=facts
-            )
+            write_report(partial, self.name, sections, simulated=simulated, facts=facts)
         return target
 
     def _dated(self, section: "Section", folder: StageFolder) -> "Section":

@@ -13,15 +13,14 @@ from filelock import FileLock, Timeout
 
 from odebayes.errors import OdeBayesError
 from odebayes.workflow.files import PARTIAL, read_json, write_json, writing_to
+from odebayes.workflow.inputs import SavedProblem, describe_problem, write_problem
 from odebayes.workflow.progress import say
 from odebayes.workflow.records import digest, saved_fields
 from odebayes.workflow.store import (
     RESULT,
     TaskStore,
     copy_result,
-    deferred_problem,
     read_result,
-    write_problem,
     write_result,
 )
 
@@ -61,19 +60,14 @@ class RunDirectory:
                 raise OdeBayesError(
                     f"{taken[0]} exists and is not part of a run. Choose another --out."
                 )
-            about = {
-                "name": getattr(problem, "name", self.path.absolute().name),
-                "fingerprint": getattr(problem, "fingerprint", None),
-                "simulated": bool(getattr(problem, "simulated", False)),
-                "copied": hasattr(problem, "tables"),
-            }
+            about = describe_problem(problem)
             write_json(self.path / "run.json", {"format": FORMAT, "problem": about})
             return self._check(problem)
 
-    def problem(self) -> Any:
-        """Stands for the copy of the problem in `inputs`; None if the run has none."""
+    def problem(self) -> SavedProblem | None:
+        """The copy of the problem in `inputs`; None if the run has none."""
         about = self.manifest()["problem"]
-        return deferred_problem(self.inputs, about["fingerprint"]) if about["copied"] else None
+        return SavedProblem(self.inputs, about) if about["files"] else None
 
     def stages(self) -> list[str]:
         return sorted(path.parent.name for path in self.path.glob("*/stage.json"))
@@ -82,11 +76,17 @@ class RunDirectory:
         about = self.manifest()["problem"]
         if about["fingerprint"] != getattr(problem, "fingerprint", None):
             raise OdeBayesError(
-                f"{self.path} holds results for another problem: {self._difference(problem)}. "
+                f"{self.path} holds results for {about['name'] or 'a comparison'}, and this is "
+                f"not the same problem: {self._difference(problem)}. "
                 "Choose another --out, or delete this one to start again."
             )
+        if about["solver"] != (solver := getattr(problem, "solver", None)):
+            raise OdeBayesError(
+                f"{self.path} was computed with solver={about['solver']!r}, not {solver!r}. "
+                "Repeat that to resume it, or choose another --out."
+            )
         # The copy follows the manifest, so that a kill between the two leaves a run to resume.
-        if about["copied"] and not self.inputs.exists():
+        if about["files"] and not self.inputs.exists():
             staging = self.path / ".inputs"
             write_problem(staging, problem)
             with writing_to(self.inputs):
@@ -102,8 +102,7 @@ class RunDirectory:
                 lines = [number for number, (a, b) in enumerate(pairs, 1) if a != b]
                 line = lines[0] if lines else min(old.count(b"\n"), content.count(b"\n")) + 1
                 changes.append(f"{name} differs from {saved} at line {line}")
-        name = self.manifest()["problem"]["name"]
-        return "; ".join(changes) or f"it was made for {name!r}, whose definition differs"
+        return "; ".join(changes) or "its definition differs"
 
 
 class StageFolder:

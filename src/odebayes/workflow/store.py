@@ -5,7 +5,6 @@ import shutil
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,8 @@ import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
-from odebayes.workflow.files import atomic, read_json, write_bytes, write_json, write_table
+from odebayes.workflow.files import atomic, read_json, write_json, write_table
+from odebayes.workflow.inputs import SavedProblem, describe_problem, write_problem
 from odebayes.workflow.records import Decoder, Encoder, Tree, array_digest
 
 type Packed = tuple[Tree, dict[str, Floats]]
@@ -58,29 +58,6 @@ class TaskStore:
         return sum(1 for _ in self.folder.glob("*.npz"))
 
 
-@dataclass(frozen=True)
-class Deferred:
-    """Stands for a result's problem until it is used, since loading one takes seconds."""
-
-    load: Callable[[], Any]
-
-
-def write_problem(folder: Path, problem: Any) -> None:
-    for name, content in problem.tables.files().items():
-        write_bytes(folder / name, content)
-
-
-@cache
-def _load_problem(folder: Path, fingerprint: str) -> Any:
-    from odebayes.problem.loading import load
-
-    return load(folder / "problem.yaml")
-
-
-def deferred_problem(folder: Path, fingerprint: str) -> Deferred:
-    return Deferred(partial(_load_problem, folder.absolute(), fingerprint))
-
-
 def write_result(folder: Path, result: Any, facts: dict[str, Any], fingerprint: str | None) -> None:
     """Saves `result` in one step: arrays are named by content, and the JSON is replaced last.
 
@@ -121,7 +98,7 @@ class _ResultWriter(Encoder):
         self.folder = folder
         self.fingerprint = fingerprint
         self.files: set[str] = set()
-        self.problems: set[str] = set()
+        self.problems: dict[str | None, Tree] = {}
 
     def encode(self, value: Any, name: str = "array") -> Tree:
         if name == "problem":
@@ -148,10 +125,10 @@ class _ResultWriter(Encoder):
         fingerprint = getattr(value, "fingerprint", None)
         if fingerprint == self.fingerprint or not hasattr(value, "tables"):
             return {"problem": fingerprint}
-        if value.fingerprint not in self.problems:
-            self.problems.add(value.fingerprint)
+        if fingerprint not in self.problems:
+            self.problems[fingerprint] = describe_problem(value)
             write_problem(self.folder / "problems" / value.fingerprint, value)
-        return {"problem": fingerprint, "copied": True}
+        return {"problem": fingerprint, "copy": self.problems[fingerprint]}
 
 
 @dataclass(frozen=True)
@@ -172,8 +149,9 @@ class _ResultReader(Decoder):
 
     def problem(self, reference: Tree) -> Any:
         fingerprint = reference["problem"]
-        if reference.get("copied"):
-            return deferred_problem(self.folder / "problems" / Path(fingerprint).name, fingerprint)
+        if "copy" in reference and fingerprint not in self.problems:
+            folder = self.folder / "problems" / Path(fingerprint).name
+            self.problems[fingerprint] = SavedProblem(folder, reference["copy"])
         return self.problems.get(fingerprint)
 
     def _read_array(self, filename: str) -> Floats:

@@ -1,0 +1,85 @@
+import subprocess
+import sys
+
+import pytest
+from problems import curve, parameter, write
+
+from odebayes.cli.main import application, main
+from odebayes.workflow import toolchain
+
+
+@pytest.fixture
+def odebayes(monkeypatch, capsys):
+    """Runs a command in this process, and gives its exit status and all that it printed."""
+
+    def run(*arguments):
+        monkeypatch.setattr("signal.signal", lambda *_: None)
+        monkeypatch.setattr(sys, "argv", ["odebayes", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def yaml(tmp_path_factory):
+    line = curve("a * time", [parameter("a", 2, 0.1, 10)], [1, 2, 3], [2.1, 3.9, 6.0])
+    return write(line, tmp_path_factory.mktemp("line"))
+
+
+def test_help_imports_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "odebayes", "--help"]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "scipy", "pandas", "sympy", "matplotlib", "amici", "libsbml"}
+    assert "doctor" in ended.stdout
+
+
+@pytest.mark.parametrize("name", [command.name for command in application().registered_commands])
+def test_every_command_has_help(odebayes, name):
+    status, text = odebayes(name, "--help")
+    assert status == 0
+    assert f"Usage: odebayes {name}" in text
+
+
+def test_fit_reports_and_says_whether_it_is_reliable(odebayes, yaml, tmp_path):
+    status, text = odebayes("fit", yaml, "--out", tmp_path, "--starts", 1)
+    assert (status, "UNRELIABLE" in text) == (3, True)
+    status, text = odebayes("fit", yaml, "--out", tmp_path, "--starts", 3)
+    assert (status, "UNRELIABLE" in text) == (0, False)
+    assert str(tmp_path / "report.html") in text
+
+    (tmp_path / "report.html").unlink()
+    assert odebayes("report", tmp_path)[0] == 0
+    assert "3 of 3 starts" in (tmp_path / "report.html").read_text()
+
+
+def test_bad_input_is_status_two_without_a_traceback(odebayes, yaml, tmp_path):
+    for arguments, expected in [
+        (("fit", tmp_path / "absent.yaml", "--out", tmp_path), "absent.yaml"),
+        (("fit", yaml, "--out", yaml), "Cannot write"),
+        (("fit", yaml, "--out", tmp_path, "--workers", 0), "--workers"),
+        (("report", tmp_path), "not a run directory"),
+    ]:
+        status, text = odebayes(*arguments)
+        assert status == 2
+        assert expected in text
+        assert "Traceback" not in text
+
+
+def test_a_bug_keeps_its_traceback(odebayes, monkeypatch):
+    monkeypatch.setitem(toolchain.CHECKS, "Python", lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        odebayes("doctor")
+
+
+def test_doctor_names_what_is_missing(odebayes, monkeypatch):
+    monkeypatch.setenv("CXX", "absent-compiler")
+    monkeypatch.setattr(toolchain, "_version_of", lambda *_: "4.0.2")
+    status, text = odebayes("doctor")
+    assert status == 2
+    assert "absent-compiler was not found" in text
+    assert "is 4.0.2, but models need" in text
+    assert "Trial build" not in text
