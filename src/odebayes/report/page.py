@@ -118,7 +118,7 @@ def _cell(value: object) -> str:
     if math.isnan(number):
         return "–"
     # Log likelihoods are compared by their decimals, however large they are.
-    text = f"{number:.2f}" if 100 <= abs(number) < 1e6 else f"{number:.4g}"
+    text = f"{number:.2f}".removesuffix(".00") if 100 <= abs(number) < 1e6 else f"{number:.4g}"
     return text.replace("inf", "∞").replace("-", "−")
 
 

@@ -109,18 +109,20 @@ def panels(
                 )
             )
             ax.tick_params(labelsize=8, length=2.5, pad=2)
-            ax.locator_params(nbins=4 if width < 4 else 6)
+            ax.locator_params(nbins=4 if width < 4 else 6, min_n_ticks=3)
             axes.append(ax)
     return fig, axes
 
 
-def label(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
+def label(ax: Axes, title: str = "", x: str = "", y: str = "", subtitle: str = "") -> None:
     """Set the title and axis labels, wrapped or shortened to the panel's size."""
     box = ax.get_position()
     width, height = ax.figure.bbox.size / ax.figure.dpi * (box.width, box.height)
-    across, along = int(13 * (width + 0.1)), int(14 * (height + 0.6))
+    across, along = int(14 * (width + 0.3)), int(14 * (height + 0.6))
     lines = textwrap.wrap(title, across)
-    if len(lines) > 2:
+    if subtitle:
+        lines = [shorten(title, across), shorten(subtitle, across)]
+    elif len(lines) > 2:
         lines = [lines[0], shorten(title[len(lines[0]) :].strip(), across)]
     # A fixed y spares matplotlib from measuring every tick label to place the title.
     ax.set_title("\n".join(lines), fontsize=9, color=INK, y=1.0, pad=5, parse_math=False)

@@ -1,0 +1,277 @@
+"""The figures and the report section of a fit."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from scipy import special
+
+from odebayes.arrays import Floats
+from odebayes.errors import OdeBayesError
+from odebayes.prediction.layout import Panel, evenly
+from odebayes.prediction.measured import measured_layout
+from odebayes.report import curves, style
+from odebayes.report.page import Block, Details, Heading, Picture, Section, Table
+
+if TYPE_CHECKING:
+    from odebayes.fitting.multistart import Multistart
+    from odebayes.problem.problem import Problem
+
+# Starts this close to the best objective fit the data about equally well.
+NEARLY_BEST = 2.0
+_KEYS = ("Best fit", "95% of the noise")
+
+
+def plot(problem: "Problem", multistart: "Multistart", kind: str = "data") -> style.Figure:
+    """One figure: the fit against the "data", the "waterfall", "parameters" or "residuals"."""
+    match kind:
+        case "data":
+            return curves.draw(*_curves(problem, multistart.x), _KEYS, problem.simulated)
+        case "waterfall":
+            return _waterfall(multistart)
+        case "parameters":
+            return _parameters(problem, multistart)
+        case "residuals":
+            return _residuals(problem, _normal_scores(problem, multistart.x))
+    raise OdeBayesError(
+        f"A fit has no plot {kind!r}. Choose data, waterfall, parameters or residuals."
+    )
+
+
+def section(problem: "Problem", multistart: "Multistart") -> Section:
+    scores = _normal_scores(problem, multistart.x)
+    blocks: list[Block] = [
+        f"{len(problem.parameter_ids):,} parameters were fitted to {len(problem.observed):,} "
+        f"{'simulated ' if problem.simulated else ''}measurements. The best fit has the log "
+        f"likelihood {multistart.log_likelihood:.4f} and the objective {multistart.objective:.4f}, "
+        "which is minus the log of the likelihood times any declared priors.",
+        *_search_blocks(multistart),
+        *_parameter_blocks(problem, multistart),
+        Heading("Fit against the data"),
+        *curves.pictures(
+            *_curves(problem, multistart.x),
+            _KEYS,
+            problem.simulated,
+            "The shading should hold 95% of the measurements if the best fit is true. It shows the "
+            "noise alone, not the uncertainty of the parameters.",
+        ),
+        *_residual_blocks(problem, scores),
+    ]
+    return Section("Fit", multistart.verdict, multistart.reliable, blocks)
+
+
+def _curves(problem: "Problem", x: Floats) -> tuple[list[Panel], pd.DataFrame]:
+    layout = measured_layout(problem, time_points=150, dose_points=25)
+    dense = problem.tuned_at(x).with_measurements(layout.rows, layout.conditions)
+    mean, noise = dense.observe(x, dense.solve(x))
+    return layout.panels, pd.DataFrame(
+        {
+            "x": layout.x,
+            "median": mean,
+            "predictive_lower": dense.noise.quantile(0.025, mean, noise),
+            "predictive_upper": dense.noise.quantile(0.975, mean, noise),
+        }
+    )
+
+
+def _search_blocks(multistart: "Multistart") -> list[Block]:
+    optima = pd.DataFrame(
+        [
+            (optimum.count, optimum.objective - multistart.objective, optimum.log_likelihood)
+            for optimum in multistart.optima
+        ],
+        index=pd.RangeIndex(len(multistart.optima), name="optimum"),
+        columns=["starts", "objective above the best", "log likelihood"],
+    )
+    return [
+        Heading("Waterfall"),
+        Picture(
+            _waterfall(multistart),
+            "Where each start ended, best first. A step is an optimum that several starts agree "
+            "on; the wider the lowest step, the less likely it is that a better one was missed.",
+        ),
+        Details("Distinct optima", [Table(optima)]),
+        Details("Every start", [Table(multistart.starts)]),
+    ]
+
+
+def _waterfall(multistart: "Multistart") -> style.Figure:
+    figure, ax = style.figure(height=3.0)
+    excess = multistart.objectives - multistart.objective
+    excess = excess[np.isfinite(excess)]
+    rank = np.arange(1, len(excess) + 1)
+    top = min(max(excess.max(), 1.0), 1e6)
+    height = np.minimum(excess, top)
+    ax.plot(rank, height, color=style.LIGHT, lw=1)
+    size = 5 if len(rank) <= 100 else 3
+    labels, entries = multistart.starts["optimum"].to_numpy()[: len(rank)], {}
+    colored = [i for i, optimum in enumerate(multistart.optima) if optimum.count > 1 or i == 0][:4]
+    for label, color in zip(colored, style.PALETTE, strict=False):
+        members = labels == label
+        name = f"{excess[members][0]:.2f} above" if label else "Best"
+        (entries[f"{name}: {members.sum()} of {len(multistart.objectives)}"],) = ax.plot(
+            rank[members], height[members], "o", color=color, ms=size, mew=0
+        )
+    rest = ~np.isin(labels, colored)
+    if rest.any():
+        (entries["Others"],) = ax.plot(
+            rank[rest], height[rest], "o", color=style.GREY, ms=size, mew=0
+        )
+    if failed := len(multistart.objectives) - len(rank):
+        entries[f"Failed: {failed}"] = Line2D([], [], ls="")
+    ax.set_yscale("symlog", linthresh=0.1, linscale=0.7)
+    ax.set_yticks([0, *10.0 ** np.arange(-1, np.log10(top) + 0.3)])
+    ax.set(ylim=(-0.03, 2 * top), xlim=(0, len(multistart.objectives) + 1))
+    if (beyond := excess > top).any():
+        (entries["Off the scale"],) = ax.plot(rank[beyond], height[beyond], "^", c=style.GREY, ms=8)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    style.label(ax, x="starts, best first", y="objective above the best")
+    style.add_legend(figure, entries)
+    return figure
+
+
+def _parameter_blocks(problem: "Problem", multistart: "Multistart") -> list[Block]:
+    space, x = problem.space, multistart.x
+    near = 1e-4 * space.large_step(x)
+    bound = np.select([x - space.lower < near, space.upper - x < near], ["lower", "upper"], "")
+    table = pd.DataFrame(
+        {
+            "name": space.names,
+            "estimate": space.to_linear(x),
+            "lower bound": space.to_linear(space.lower),
+            "upper bound": space.to_linear(space.upper),
+            "scale": space.scales,
+            "at bound": bound,
+        },
+        index=pd.Index(space.ids, name="parameter"),
+    )
+    stuck = table.index[bound != ""]
+    if space.names == space.ids:
+        table = table.drop(columns="name")
+    blocks: list[Block] = [Heading("Parameters")]
+    if len(stuck):
+        blocks.append(
+            f"At a bound, which sets the value in place of the data: {style.listing(stuck, 10)}."
+        )
+    return [
+        *blocks,
+        Picture(
+            _parameters(problem, multistart),
+            "Each parameter between its bounds, on the scale that it is estimated on. Grey dots "
+            "that spread along a row are starts that fit about as well with another value.",
+        ),
+        Table(table, "Values are on the linear scale.", flagged=list(bound != "")),
+    ]
+
+
+def _parameters(problem: "Problem", multistart: "Multistart") -> style.Figure:
+    space = problem.space
+    points = multistart.points[multistart.objectives <= multistart.objective + NEARLY_BEST][:100]
+    # An open side is drawn a little beyond the points.
+    reach = space.large_step(multistart.x)
+    low = np.where(np.isfinite(space.lower), space.lower, points.min(axis=0) - reach)
+    high = np.where(np.isfinite(space.upper), space.upper, points.max(axis=0) + reach)
+    place = (points - low) / (high - low)
+
+    order = np.argsort(~problem.dynamic, kind="stable").tolist()
+    runs = list(evenly(order, max(20, -(-len(order) // 3))))
+    longest = max(map(len, runs))
+    width, height = (7.0 if len(runs) == 1 else style.WIDTH), 0.8 + 0.18 * longest
+    figure, axes = style.panels(
+        len(runs), 3, width=width / len(runs), height=height - 0.3, legend=True
+    )
+    for column, (ax, run) in enumerate(zip(axes, runs, strict=True)):
+        names = [style.shorten(space.ids[i], 28) for i in run]
+        indent = (0.25 + 0.066 * max(map(len, names))) / width
+        left, across = column / len(runs) + indent, 1 / len(runs) - indent - 0.25 / width
+        ax.set_position((left, 0.35 / height, across, 1 - 0.75 / height))
+        y = np.arange(len(run))
+        ax.hlines(y, 0, 1, style.LIGHT, lw=1)
+        (others,) = ax.plot(
+            place[:, run].ravel(), np.tile(y, len(place)), "o", c=style.GREY, ms=3, mew=0, alpha=0.5
+        )
+        (best,) = ax.plot(place[0, run], y, "o", c=style.BLUE, ms=5, mew=0)
+        ax.set_yticks(y, names)
+        ax.set_xticks([0, 1], ["lower", "upper"])
+        ax.set(xlim=(-0.04, 1.04), ylim=(longest - 0.4, -0.6))
+        ax.tick_params(axis="y", length=0)
+        ax.spines[["left", "bottom"]].set_visible(False)
+    style.add_legend(figure, {"Best fit": best, f"Starts within {NEARLY_BEST:g} of it": others})
+    return figure
+
+
+def _normal_scores(problem: "Problem", x: Floats) -> Floats:
+    """Residuals that are standard normal if the model and its noise are right."""
+    tuned = problem.tuned_at(x)
+    residuals = tuned.residuals(x, tuned.solve(x))
+    observables = problem.definition.observables
+    laplace = [name for name in observables if observables[name].distribution == "laplace"]
+    as_normal = -np.sign(residuals) * special.ndtri_exp(np.log(0.5) - abs(residuals))
+    return np.where(problem.measurements["observableId"].isin(laplace), as_normal, residuals)
+
+
+def _residual_blocks(problem: "Problem", scores: Floats) -> list[Block]:
+    frame = pd.DataFrame({"z": scores, "square": scores**2, "inside": 100 * (abs(scores) < 1.96)})
+    groups = frame.groupby(problem.measurements["observableId"].rename("observable"), sort=False)
+    count, mean = groups.size(), groups.mean()
+    table = pd.DataFrame(
+        {
+            "measurements": count,
+            "mean": mean["z"].round(2) + 0.0,
+            "root mean square": (mean["square"] ** 0.5).round(2),
+            "% in the band": mean["inside"].round().astype(int),
+        }
+    )
+    biased = 2 * special.ndtr(-abs(mean["z"]) * count**0.5)
+    wide = special.chdtrc(count, count * mean["square"])
+    misfit = np.minimum(biased, wide) < 0.005 / len(table)
+    blocks: list[Block] = [Heading("Residuals")]
+    if misfit.any():
+        blocks.append(
+            "The residuals are larger or more one-sided than the noise allows for "
+            f"{style.listing(table.index[misfit])}. The model or its noise is off there, so "
+            "intervals and bands may be too narrow."
+        )
+    return [
+        *blocks,
+        Picture(
+            _residuals(problem, scores),
+            "Measurement minus fit, in standard deviations of the noise. If the model is right, "
+            "95% lie in the band with no pattern, and the quantiles follow the diagonal.",
+        ),
+        Details("Residuals by observable", [Table(table, flagged=list(misfit))]),
+    ]
+
+
+def _residuals(problem: "Problem", scores: Floats) -> style.Figure:
+    figure, (along, quantiles) = style.panels(2, height=3.0)
+    for ax, left, width in ((along, 0.06, 0.62), (quantiles, 0.75, 0.24)):
+        box = ax.get_position()
+        ax.set_position((left, box.y0, width, box.height))
+    table, count = problem.measurements, len(scores)
+    group, names = pd.factorize(table["observableId"])
+    order = np.lexsort((table["time"], pd.factorize(table["simulationConditionId"])[0], group))
+    size, opacity = (3.5, 0.9) if count < 1000 else (1.5, 0.4)
+    along.axhspan(-1.96, 1.96, color=style.LIGHT, alpha=0.5, lw=0)
+    along.axhline(0, color=style.GREY, lw=0.7)
+    for parity, color in enumerate((style.BLUE, style.ORANGE)):
+        (at,) = np.nonzero(group[order] % 2 == parity)
+        along.plot(at, scores[order][at], "o", color=color, ms=size, mew=0, alpha=opacity)
+    sizes = np.bincount(group)
+    wide = sizes > count / 14
+    labels = [
+        style.shorten(name.removeprefix("observable_"), int(105 * rows / count))
+        for name, rows in zip(names[wide], sizes[wide], strict=True)
+    ]
+    along.set_xticks((np.cumsum(sizes) - (sizes + 1) / 2)[wide], labels)
+    along.margins(x=0.01)
+    title = "Residuals of simulated data" if problem.simulated else "Residuals"
+    style.label(along, title, "by observable, then condition and time", "standardised residual")
+
+    expected = special.ndtri((np.arange(count) + 0.5) / count)
+    quantiles.axline((0, 0), slope=1, color=style.GREY, lw=0.7)
+    quantiles.plot(expected, np.sort(scores), "o", color=style.BLUE, ms=size, mew=0)
+    style.label(quantiles, "Quantiles", "expected", "observed")
+    return figure
