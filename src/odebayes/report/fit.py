@@ -178,10 +178,11 @@ def _parameters(problem: "Problem", multistart: "Multistart") -> style.Figure:
     order = np.argsort(~problem.dynamic, kind="stable").tolist()
     runs = list(evenly(order, max(20, -(-len(order) // 3))))
     longest = max(map(len, runs))
-    width, height = (7.0 if len(runs) == 1 else style.WIDTH), 0.8 + 0.18 * longest
+    width, height = (7.0 if len(runs) == 1 else style.WIDTH), 0.75 + 0.18 * longest
     figure, axes = style.panels(
-        len(runs), 3, width=width / len(runs), height=height - 0.3, legend=True
+        len(runs), 3, width=width / len(runs), height=height, legend=True
     )
+    height = figure.get_figheight()
     for column, (ax, run) in enumerate(zip(axes, runs, strict=True)):
         names = [style.shorten(space.ids[i], 28) for i in run]
         indent = (0.25 + 0.066 * max(map(len, names))) / width
