@@ -6,14 +6,14 @@ import numpy as np
 
 from odebayes.arrays import Floats, Indices
 from odebayes.model.integrator import Accuracy, Course, Integrator
-from odebayes.model.solvers import integrator_for
+from odebayes.model.solvers import integrator_for, solves_exactly
 from odebayes.problem.formulas import Formulas, FormulasBuilder
 from odebayes.problem.plan import Plan, Reading, Segment
 
 
 class Simulator:
     def __init__(self, plan: Plan, solver: str) -> None:
-        self._plan, self._solver = plan, solver
+        self._plan = plan
         self._width = len(plan.system.states)
         self._parameter_count = len(plan.dynamics.parameters)
         self._times = {s: np.array(sorted(s.times)) for level in plan.levels for s in level}
@@ -31,8 +31,14 @@ class Simulator:
         self.size = len(self._read)
         reaching = [plan.reaching(segment) for segment in self._times]
         self.dynamic = np.array(sorted(set().union(*reaching)), dtype=np.intp)
-        self.exact = not reaching
-        self.cost = len(reaching) * (60.0 + 12 * self._width)
+        sizes = [len(segment.needed) for segment in self._times]
+        self.exact = solves_exactly(plan.dynamics, solver, max(sizes, default=0))
+        self._solver = "exact" if self.exact else "cvodes"
+        # Microseconds for each point of a batch.
+        self.cost = sum(
+            0.5 + 0.4 * size**2 + size**4 / 4000 if self.exact else 60.0 + 12 * self._width
+            for size in sizes
+        )
         self.directions = float(np.mean([len(found) for found in reaching] or [0]))
 
     def positions(self, reading: Reading) -> dict[object, Indices]:
