@@ -1,5 +1,6 @@
 """CVODES through AMICI, with absolute tolerances that follow each state's own size."""
 
+import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ _ABSOLUTE_SHARE = 1e-2
 # A course is solved again when a state proves this much smaller than its assumed size.
 _SLACK = 64.0
 _PASSES = 6
+_GRADIENT_RTOL = 3e-6
 _MAX_STEPS = 100_000
 
 
@@ -94,7 +96,7 @@ class Cvodes:
             if result.status < 0:
                 return states, tangents + np.nan
             plan = plans[course]
-            raw = np.array(result.sx).reshape(-1, *plan.initial.shape) * scales[course]
+            raw = _view(result.sx).reshape(-1, *plan.initial.shape) * scales[course]
             tangents[self._rows(course)] = raw.transpose(0, 2, 1) @ plan.combination
         return states, tangents
 
@@ -153,9 +155,8 @@ class Cvodes:
             setting.x0 = start[course]
         failed = []
         for course, result in zip(courses, self._run(solver, settings, accuracy), strict=True):
-            block = states[self._rows(course)]
-            block.ravel()[:] = result.x
-            block *= scales[course]
+            scaled = _view(result.x).reshape(-1, initial.shape[1])
+            np.multiply(scaled, scales[course], out=states[self._rows(course)])
             if result.status < 0:
                 failed.append(course)
         return failed
@@ -195,10 +196,12 @@ class Cvodes:
         rtol = tangent_rtol = accuracy.rtol
         if sensitivities and not accuracy.exact_sensitivities:
             # A gradient needs three digits, and the steps that the states take nearly give them.
-            rtol, tangent_rtol = 30 * rtol, 1000 * rtol
+            rtol = min(300 * rtol, _GRADIENT_RTOL)
+            tangent_rtol = 100 * rtol
         solver.set_relative_tolerance(rtol)
         solver.set_absolute_tolerance(rtol * _ABSOLUTE_SHARE)
         solver.set_max_steps(_MAX_STEPS)
+        solver.set_stability_limit_flag(False)
         # At steady state nothing may change noticeably over a hundred times the experiment.
         drift = max(1e-2 * rtol / self._horizon, 1e-13)
         solver.set_relative_tolerance_steady_state(drift)
@@ -206,11 +209,22 @@ class Cvodes:
         if sensitivities:
             solver.set_sensitivity_order(core.SensitivityOrder.first)
             solver.set_sensitivity_method(core.SensitivityMethod.forward)
+            solver.set_internal_sensitivity_method(core.InternalSensitivityMethod.staggered)
             solver.set_relative_tolerance_fsa(tangent_rtol)
             solver.set_absolute_tolerance_fsa(tangent_rtol * _ABSOLUTE_SHARE)
             solver.set_relative_tolerance_steady_state_sensi(10 * drift)
             solver.set_absolute_tolerance_steady_state_sensi(10 * drift)
         return solver
+
+
+def _view(vector: Any) -> Floats:
+    """A C++ vector's own memory, valid while the vector lives.
+
+    SWIG reads a vector at 0.4 microseconds an element, a third of the time of a solve. In every
+    standard library a vector begins with the pointers to its first element and past its last.
+    """
+    first, end = (ctypes.c_size_t * 2).from_address(int(vector.this))
+    return np.frombuffer((ctypes.c_char * (end - first)).from_address(first))
 
 
 def _power_of_two(sizes: Floats) -> Floats:

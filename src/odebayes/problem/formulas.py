@@ -4,10 +4,9 @@ Formulas of the same shape, such as every `offset + scale * state`, share one ge
 so the cost follows the number of shapes and not the number of observables or conditions.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -146,19 +145,20 @@ def _template(formula: sp.Expr) -> tuple[sp.Expr, tuple[sp.Symbol | float, ...]]
     """The formula with a numbered slot for each symbol and number, and what filled the slots."""
     leaves: list[sp.Symbol | float] = []
 
-    def fill(part: sp.Basic, slots: Iterator[int]) -> sp.Basic:
+    @cache
+    def fill(part: sp.Basic) -> sp.Basic:
         if _is_leaf(part):
-            leaves.append(part if part.is_Symbol else float(part) if part.is_real else _odd(part))
-            return _slot(next(slots))
+            leaves.append(part if part.is_Symbol else _as_float(part))
+            return _slot(len(leaves) - 1)
         if _is_fixed_power(part):
-            return fill(part.base, slots) ** part.exp
-        return part.func(*(fill(p, slots) for p in _ordered(part))) if part.args else part
+            return fill(part.base) ** part.exp
+        return part.func(*map(fill, _ordered(part))) if part.args else part
 
-    return fill(formula, count()), tuple(leaves)
+    return fill(formula), tuple(leaves)
 
 
-def _odd(value: sp.Expr) -> float:
-    return float(value) if value in (sp.oo, -sp.oo) else np.nan
+def _as_float(value: sp.Expr) -> float:
+    return float(value) if value.is_extended_real else np.nan
 
 
 def _is_leaf(part: sp.Basic) -> bool:
@@ -185,7 +185,7 @@ def _shape(part: sp.Basic) -> str:
 def _generate(formulas: Any, slot_count: int) -> Callable[..., Any]:
     """Templates hold slots and SymPy's own functions only, so no user's text becomes code."""
     slots = [_slot(index) for index in range(slot_count)]
-    return sp.lambdify(slots, formulas, modules=["numpy", {"gamma": _gamma}], docstring_limit=0)
+    return sp.lambdify(slots, formulas, modules=[{"gamma": _gamma}, "numpy"], cse=True, docstring_limit=0)
 
 
 def _gamma(values: Floats) -> Floats:
