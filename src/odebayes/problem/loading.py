@@ -1,5 +1,6 @@
 """Finds a problem's files and reads them."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,16 +9,67 @@ import pandas as pd
 import yaml
 
 from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.problem.archives import entry_point, unpacked
 from odebayes.problem.problem import Problem
-from odebayes.problem.reading import read_table, read_text
-from odebayes.problem.tables import KINDS, OPTIONAL, Tables, absent
+from odebayes.problem.reading import MEGABYTE, read_text
+from odebayes.problem.sheets import petab_frame, read_petab_table, text_frame
+from odebayes.problem.tables import EXTENSION, KINDS, OPTIONAL, Faults, Tables, absent
+
+type Source = str | PathLike[str]
+type Table = pd.DataFrame | Source
+
+_ARCHIVES = (".omex", ".zip", ".sedx", ".sbex", ".cmex", ".combine")
 
 
-def load(source: str | PathLike[str], *, solver: str = "auto", name: str | None = None) -> Problem:
-    """Load a PEtab problem from its YAML file, or a bundled problem by name."""
+def load(source: Source, *, solver: str = "auto", name: str | None = None) -> Problem:
+    """Load a PEtab problem from its YAML file or a COMBINE archive, or a bundled one by name."""
     path = _locate(source)
     stem = path.absolute().parent.name if path.stem == "problem" else path.stem
-    return Problem(read_tables(path), name or stem, solver=solver)
+    tables = _read_archive(path) if path.suffix.lower() in _ARCHIVES else read_tables(path)
+    return Problem(tables, name or stem, solver=solver)
+
+
+def from_petab(
+    model: Source,
+    *,
+    parameters: Table,
+    observables: Table,
+    measurements: Table,
+    conditions: Table | None = None,
+    experiments: Table | None = None,
+    mapping: Table | None = None,
+    name: str = "problem",
+    solver: str = "auto",
+) -> Problem:
+    """A problem from SBML, as a file or as text, and PEtab's tables, as DataFrames or files.
+
+    The tables are of version 1 if the measurements have a simulationConditionId, else version 2.
+    """
+    given = (parameters, observables, conditions, measurements, experiments, mapping)
+    frames = {
+        kind: petab_frame(text_frame(table, f"{kind} table"), kind)
+        if isinstance(table, pd.DataFrame)
+        else read_petab_table(Path(table), kind)
+        for kind, table in zip(KINDS[2], given, strict=True)
+        if table is not None
+    }
+    version = 1 if "simulationConditionId" in frames["measurement"] else 2
+    if version == 1 and frames.keys() != set(KINDS[1]):
+        raise OdeBayesError(
+            "The measurements have a simulationConditionId, so the tables are of PEtab v1. "
+            "Give `conditions`, and neither `experiments` nor `mapping`."
+        )
+    frames = {kind: frames[kind] if kind in frames else absent(kind) for kind in KINDS[version]}
+    model_id = next(filter(None, frames["measurement"].get("modelId", ())), "model")
+    return Problem(Tables(version, *read_model(model), frames, model_id), name, solver=solver)
+
+
+def read_model(model: Source) -> tuple[str, str]:
+    """The SBML text of a file, or that text itself, and its name in messages."""
+    if isinstance(model, str) and model.lstrip().startswith("<"):
+        return model, "model"
+    path = Path(model).expanduser()
+    return read_text(path), str(path)
 
 
 def bundled_folder() -> Path:
@@ -30,10 +82,34 @@ def bundled_problems() -> dict[str, Path]:
     return {p.parent.name: p for p in sorted(bundled_folder().glob("data/*/problem.yaml"))}
 
 
-def _locate(source: str | PathLike[str]) -> Path:
-    path, bundled = Path(source), bundled_problems()
+def read_tables(path: Path, within: Path | None = None) -> Tables:
+    """The problem that a YAML file lists. With `within`, it may list no file outside that."""
+    index = _read_index(path)
+    version = int(str(index["format_version"]).split(".")[0])
+    listed, model_id = _listed_v1(path, index) if version == 1 else _listed_v2(path, index)
+    faults, frames = Faults(), {}
+    with faults.noting():
+        first, *others = _files(path, listed, "sbml", within)
+        if others:
+            raise OdeBayesError(f"{path}: several models in one problem are not supported.")
+        model = read_model(first)
+    for kind in KINDS[version]:
+        with faults.noting():
+            if version == 2 and kind in OPTIONAL and not listed.get(f"{kind}_files"):
+                frames[kind] = absent(kind)
+            else:
+                files = _files(path, listed, kind, within)
+                frames[kind] = _join([read_petab_table(file, kind) for file in files])
+    faults.raise_any()
+    return Tables(version, *model, frames, model_id)
+
+
+def _locate(source: Source) -> Path:
+    path, bundled = Path(source).expanduser(), bundled_problems()
     if path.is_file():
         return path
+    if (path / "problem.yaml").is_file():
+        return path / "problem.yaml"
     if len(inside := list(path.glob("*.yaml"))) == 1:
         return inside[0]
     if str(source) in bundled:
@@ -44,28 +120,51 @@ def _locate(source: str | PathLike[str]) -> Path:
     )
 
 
-def read_tables(path: Path) -> Tables:
+def _read_archive(path: Path) -> Tables:
+    """Messages and rows name the archive, in place of the folder that it was unpacked to."""
+    with unpacked(path) as folder:
+
+        def shown(place: str) -> str:
+            return place.replace(str(folder), str(path))
+
+        try:
+            tables = read_tables(entry_point(folder), within=folder)
+        except OdeBayesError as error:
+            raise OdeBayesError(shown(str(error))) from None
+    frames = {kind: frame.rename(index=shown) for kind, frame in tables.frames.items()}
+    for frame in frames.values():
+        frame.attrs = {key: shown(value) for key, value in frame.attrs.items()}
+    return replace(tables, sbml_source=shown(tables.sbml_source), frames=frames)
+
+
+def _read_index(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() in (".xml", ".sbml", ".csv", ".tsv", ".xlsx"):
+        raise OdeBayesError(
+            f"{path}: not the YAML file of a PEtab problem. Give that, or make one from a model "
+            "and a table with `odebayes init MODEL.xml DATA --out DIR`."
+        )
     try:
-        index = yaml.safe_load(read_text(path))
-    except yaml.YAMLError as error:
+        index = yaml.load(read_text(path, MEGABYTE), _PlainLoader)
+    except (yaml.YAMLError, RecursionError) as error:
         raise OdeBayesError(f"{path}: not the YAML file of a PEtab problem. {error}") from None
-    if not isinstance(index, dict) or "format_version" not in index:
+    version = index.get("format_version") if isinstance(index, dict) else None
+    if not (version and isinstance(version, str)):
         raise OdeBayesError(f"{path}: format_version is missing. Give a PEtab problem's YAML file.")
-    major = str(index["format_version"]).split(".")[0]
-    if major not in ("1", "2"):
-        raise OdeBayesError(f"{path}: PEtab version {major} is not supported. Use 1 or 2.")
-    version = int(major)
-    listed, model_id = _listed_v1(path, index) if version == 1 else _listed_v2(path, index)
-    models = _files(path, listed, "sbml")
-    if len(models) > 1:
-        raise OdeBayesError(f"{path}: several models in one problem are not supported. List one.")
-    frames = {
-        kind: absent(kind)
-        if version == 2 and kind in OPTIONAL and not listed.get(f"{kind}_files")
-        else _join([read_table(file, kind) for file in _files(path, listed, kind)])
-        for kind in KINDS[version]
-    }
-    return Tables(version, read_text(models[0]), str(models[0]), frames, model_id)
+    if version.split(".")[0] not in ("1", "2"):
+        raise OdeBayesError(f"{path}: PEtab version {version} is not supported. Use 1 or 2.")
+    extensions = index.get("extensions")
+    for name, about in extensions.items() if isinstance(extensions, dict) else ():
+        optional = isinstance(about, dict) and about.get("required") in ("false", "False", "no")
+        if name != EXTENSION and not optional:
+            raise OdeBayesError(f"{path}: it needs the extension {name}, which is not supported.")
+    return index
+
+
+class _PlainLoader(yaml.BaseLoader):
+    """Every scalar is text, so that a file may be called 1.10 or no."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        return None if node.value in ("", "null", "~") else super().construct_scalar(node)
 
 
 def _listed_v1(path: Path, index: dict[str, Any]) -> tuple[dict[str, Any], str]:
@@ -80,22 +179,37 @@ def _listed_v2(path: Path, index: dict[str, Any]) -> tuple[dict[str, Any], str]:
     if not (models and isinstance(models, dict)):
         raise OdeBayesError(f"{path}: `model_files` is missing. List the SBML model there.")
     for name, model in models.items():
-        if not isinstance(model, dict) or "location" not in model:
+        if not isinstance(model, dict) or not isinstance(model.get("language"), str):
             raise OdeBayesError(f"{path}: the model {name} needs a `location` and a `language`.")
-        if str(model.get("language")).lower() != "sbml":
-            raise OdeBayesError(
-                f"{path}: the model {name} is in {model.get('language')}. Convert it to SBML."
-            )
-    locations = [model["location"] for model in models.values()]
+        if model["language"].lower() != "sbml":
+            raise OdeBayesError(f"{path}: the model is in {model['language']}. Convert it to SBML.")
+    known = [f"{kind}_files" for kind in ("model", "visualization", *KINDS[2])]
+    for key in index:
+        # A misspelt key would drop an optional table, and with it the experiment's design.
+        if key not in known and (hint := did_you_mean(str(key), known)):
+            raise OdeBayesError(f"{path}: {key!r} is not a key of PEtab v2.{hint}")
+    locations = [model.get("location") for model in models.values()]
     return {**index, "sbml_files": locations}, str(next(iter(models)))
 
 
-def _files(path: Path, listed: dict[str, Any], kind: str) -> list[Path]:
+def _files(path: Path, listed: dict[str, Any], kind: str, within: Path | None) -> list[Path]:
     names = listed.get(f"{kind}_files")
-    if not names:
-        raise OdeBayesError(f"{path}: no {kind} file is listed. Add one.")
-    return [path.parent / str(name) for name in (names if isinstance(names, list) else [names])]
+    names = names if isinstance(names, list) else [names]
+    if not names or not all(isinstance(name, str) and name.isprintable() for name in names):
+        raise OdeBayesError(f"{path}: no {kind} file is listed by name. Add one.")
+    if len(set(names)) < len(names):
+        raise OdeBayesError(f"{path}: a {kind} file is listed twice. List it once.")
+    for name in names:
+        if "://" in name:
+            raise OdeBayesError(f"{path}: {name} is an address. Download it and list the copy.")
+        if within and not (path.parent / name).resolve().is_relative_to(within):
+            raise OdeBayesError(f"{path}: {name} lies outside the archive. Add it to the archive.")
+    return [path.parent / name for name in names]
 
 
 def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(frames).fillna("") if len(frames) > 1 else frames[0]
+    if len(frames) == 1:
+        return frames[0]
+    joined = pd.concat(frames).fillna("")
+    joined.attrs["source"] = " and ".join(frame.attrs["source"] for frame in frames)
+    return joined

@@ -1,31 +1,58 @@
-"""Users' files as text and as tables of strings."""
+"""Users' files as bytes, text and zip archives, within limits on their size."""
 
-from io import StringIO
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
-
-import pandas as pd
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from odebayes.errors import OdeBayesError
 
+MEGABYTE = 10**6
+FILE_LIMIT = 50 * MEGABYTE
+UNPACKED_LIMIT = 200 * MEGABYTE
+MEMBER_LIMIT = 10_000
 
-def read_text(path: Path) -> str:
+
+def read_bytes(path: Path, limit: int = FILE_LIMIT) -> bytes:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
     except OSError as error:
         raise OdeBayesError(f"{path}: {error.strerror}. Check the path.") from None
+    if len(content) > limit:
+        raise OdeBayesError(
+            f"{path}: the file is larger than the limit of {limit // MEGABYTE} MB. "
+            "Check that it is the right one; a table can be split into several files."
+        )
+    return content
+
+
+def read_text(path: Path, limit: int = FILE_LIMIT) -> str:
+    try:
+        text = read_bytes(path, limit).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise OdeBayesError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_table(path: Path, kind: str) -> pd.DataFrame:
-    """One of PEtab's tables, in the form that `Tables` holds."""
+@contextmanager
+def opened_zip(path: Path, kind: str) -> Iterator[ZipFile]:
+    """An archive that is safe to unpack. `kind` says in messages what it should have been."""
     try:
-        frame = pd.read_csv(
-            StringIO(read_text(path)), sep="\t", dtype=str, na_filter=False, skip_blank_lines=False
-        )
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise OdeBayesError(f"{path}: not a tab-separated {kind} table. {error}") from None
-    frame = frame.fillna("").map(str.strip).rename(columns=str.strip)
-    frame.index = pd.Index([f"{path}, row {i + 2}" for i in range(len(frame))], name="place")
-    frame.attrs["source"] = str(path)
-    return frame[(frame != "").any(axis=1)]
+        with ZipFile(BytesIO(read_bytes(path))) as archive:
+            members = archive.infolist()
+            # Reading stops at a member's declared size, but only with these two methods.
+            if any(m.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for m in members):
+                raise BadZipFile("It is compressed by a method other than deflate")
+            if any(member.flag_bits & 1 for member in members):
+                raise BadZipFile("It has a password")
+            if len(members) > MEMBER_LIMIT or sum(m.file_size for m in members) > UNPACKED_LIMIT:
+                raise OdeBayesError(
+                    f"{path}: it unpacks to more than the limit of {UNPACKED_LIMIT // MEGABYTE} MB "
+                    f"or {MEMBER_LIMIT:,} files. Leave out what the problem does not need."
+                )
+            yield archive
+    except (BadZipFile, EOFError, NotImplementedError, zlib.error) as error:
+        raise OdeBayesError(f"{path}: not a readable {kind}. {error}. Save it again.") from None

@@ -1,9 +1,12 @@
 """A PEtab problem as text: the one form that is read, edited, fingerprinted and saved."""
 
 import hashlib
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import pandas as pd
 import yaml
@@ -21,6 +24,37 @@ OPTIONAL = {
     "experiment": ("experimentId", "time", "conditionId"),
     "mapping": ("petabEntityId", "modelEntityId"),
 }
+# The columns that mean something, in either version.
+COLUMNS = {
+    "parameter": (
+        *("parameterId", "parameterName", "parameterScale", "lowerBound", "upperBound"),
+        *("nominalValue", "estimate", "objectivePriorType", "objectivePriorParameters"),
+        *("initializationPriorType", "initializationPriorParameters"),
+        *("priorDistribution", "priorParameters"),
+    ),
+    "observable": (
+        *("observableId", "observableName", "observableFormula", "observableTransformation"),
+        *("noiseFormula", "noiseDistribution", "observablePlaceholders", "noisePlaceholders"),
+    ),
+    "condition": (*OPTIONAL["condition"], "conditionName"),
+    "measurement": (
+        *("observableId", "simulationConditionId", "preequilibrationConditionId", "experimentId"),
+        *("time", "measurement", "observableParameters", "noiseParameters", "modelId"),
+        *("datasetId", "replicateId", "simulated"),
+    ),
+    "experiment": OPTIONAL["experiment"],
+    "mapping": (*OPTIONAL["mapping"], "name"),
+}
+# Under this name the YAML file declares what goes beyond PEtab.
+EXTENSION = "odebayes"
+_EXTENDED = {
+    "gamma noise": ("observable", "noiseDistribution", "gamma"),
+    "triangular priors": ("parameter", "PriorType|priorDistribution", "triangular"),
+}
+_VALUES = re.compile(r"time|measurement|\w+(Bound|Value|Parameters|Formula)")
+# A spreadsheet runs a cell that starts with one of these.
+_ACTIVE = ("=", "+", "-", "@")
+_NUMBERS = re.compile(r"(?i)(?:[-+\d.e; ]|inf)+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +80,20 @@ class Tables:
             for kind in KINDS[self.version]
             if self.version == 1 or kind not in OPTIONAL or len(self.frames[kind])
         ]
-        texts = {
-            f"{kind}s.tsv": self.frames[kind].to_csv(sep="\t", index=False, lineterminator="\n")
-            for kind in kinds
-        }
-        texts |= {"model.xml": self.sbml, "problem.yaml": yaml.safe_dump(self._index(kinds))}
+        texts = {f"{kind}s.tsv": as_tsv(self.frames[kind], kind) for kind in kinds}
+        index = self._index(kinds)
+        if features := self.extensions():
+            index["extensions"] = {EXTENSION: {"version": "1", "required": True, "uses": features}}
+        texts |= {"model.xml": self.sbml, "problem.yaml": yaml.safe_dump(index, sort_keys=False)}
         return {name: text.encode() for name, text in texts.items()}
+
+    def extensions(self) -> list[str]:
+        """The features in use that PEtab lacks."""
+        return [
+            feature
+            for feature, (kind, columns, value) in _EXTENDED.items()
+            if value in map(str.lower, self.frames[kind].filter(regex=columns).to_numpy().ravel())
+        ]
 
     def _index(self, kinds: list[str]) -> dict[str, object]:
         listed = {f"{kind}_files": [f"{kind}s.tsv"] for kind in kinds}
@@ -75,6 +117,35 @@ def as_text(frame: pd.DataFrame, source: str) -> pd.DataFrame:
     if frame.index.name != "place":
         text.index = pd.Index([f"{source}, row {i + 2}" for i in range(len(text))], name="place")
     return text
+
+
+def holds_values(kind: str, column: str, frame: pd.DataFrame) -> bool:
+    """Whether a column is for numbers or formulas, as opposed to labels."""
+    if column in COLUMNS[kind]:
+        return bool(_VALUES.fullmatch(column))
+    return kind == "condition" and "targetId" not in frame
+
+
+def as_tsv(frame: pd.DataFrame, kind: str) -> str:
+    """Nothing in it runs when a spreadsheet opens it."""
+    safe = frame.rename(columns=_guarded)
+    for name, new_name in zip(frame, safe, strict=True):
+        formula = name.endswith("Formula") or (
+            kind == "condition" and holds_values(kind, name, frame)
+        )
+        active = {cell for cell in frame[name].tolist() if cell.startswith(_ACTIVE)}
+        if new := {c: f"({c})" if formula else _guarded(c) for c in active if _guarded(c) != c}:
+            safe[new_name] = frame[name].replace(new)
+    return safe.to_csv(sep="\t", index=False, lineterminator="\n")
+
+
+def _guarded(text: str) -> str:
+    return f"'{text}" if text.startswith(_ACTIVE) and not _NUMBERS.fullmatch(text) else text
+
+
+def unguarded(text: str) -> str:
+    """Without the apostrophe that marks a cell as text."""
+    return text[1:] if text.startswith("'") and text.startswith(_ACTIVE, 1) else text
 
 
 def absent(kind: str) -> pd.DataFrame:
@@ -106,16 +177,38 @@ def as_values(frame: pd.DataFrame) -> pd.DataFrame:
 class Faults:
     """Collects what is wrong with the input, so that the user learns all of it at once."""
 
-    _SHOWN = 50
+    _PLACES_SHOWN, _SHOWN_PER_FILE = 20, 100
 
     def __init__(self) -> None:
-        self.messages: list[str] = []
+        # The rows that have a fault, by file and then message.
+        self._rows: dict[str, dict[str, dict[str, None]]] = {}
 
     def add(self, place: object, message: str) -> None:
-        self.messages.append(f"{place}: {message}")
+        source, _, row = str(place).rpartition(", row ")
+        if not (source and row.isdigit()):
+            source, row = str(place), ""
+        self._rows.setdefault(source, {}).setdefault(message, {})[row] = None
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """An error inside becomes one of the faults."""
+        try:
+            yield
+        except OdeBayesError as error:
+            self.add("", str(error))
 
     def raise_any(self) -> None:
-        if len(self.messages) > self._SHOWN:
-            self.messages[self._SHOWN :] = [f"... and {len(self.messages) - self._SHOWN} more."]
-        if self.messages:
-            raise OdeBayesError("\n".join(self.messages))
+        lines = []
+        for source, messages in self._rows.items():
+            for message, rows in islice(messages.items(), self._SHOWN_PER_FILE):
+                lines.append(self._line(source, [f"row {row}" for row in rows if row], message))
+            if (hidden := len(messages) - self._SHOWN_PER_FILE) > 0:
+                lines.append(f"{source}: {hidden:,} more faults.")
+        if lines:
+            raise OdeBayesError("\n".join(lines))
+
+    def _line(self, source: str, rows: list[str], message: str) -> str:
+        line = f"{', '.join([source, *rows[:1]])}: {message}" if source else message
+        if len(rows) > self._PLACES_SHOWN:
+            rows[self._PLACES_SHOWN :] = [f"and {len(rows) - self._PLACES_SHOWN:,} more"]
+        return f"{line} The same in {', '.join(rows[1:])}." if rows[1:] else line
