@@ -36,8 +36,7 @@ class Simulator:
         self._solver = "exact" if self.exact else "cvodes"
         # Microseconds for each point of a batch.
         self.cost = sum(
-            0.5 + 0.4 * size**2 + size**4 / 4000 if self.exact else 60.0 + 12 * self._width
-            for size in sizes
+            1 + 0.15 * size**2 if self.exact else 60.0 + 12 * self._width for size in sizes
         )
         self.directions = float(np.mean([len(found) for found in reaching] or [0]))
 

@@ -24,6 +24,12 @@ def keep_measurements(tables: Tables, rows: Indices | Mask) -> Tables:
 
 
 def split(tables: Tables, column: str) -> dict[Any, Tables]:
+    groups = group_rows(tables, column)
+    return {label: keep_measurements(tables, rows) for label, rows in groups.items()}
+
+
+def group_rows(tables: Tables, column: str) -> dict[Any, Indices]:
+    """The measurements' positions for each value of `column`, in the order of first appearance."""
     measurements = tables.frames["measurement"]
     if column not in measurements:
         raise OdeBayesError(
@@ -35,4 +41,4 @@ def split(tables: Tables, column: str) -> dict[Any, Tables]:
         place = measurements.index[labels.isna().argmax()]
         raise OdeBayesError(f"{place}: {column} is empty. Name the row's group, or remove the row.")
     rows = labels.groupby(labels, sort=False).indices
-    return {label: keep_measurements(tables, rows[label]) for label in labels.unique().tolist()}
+    return {label: rows[label] for label in labels.unique().tolist()}

@@ -1,0 +1,175 @@
+"""The figures and the report section of a stage that ran by group."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from odebayes.arrays import Floats
+from odebayes.errors import OdeBayesError
+from odebayes.prediction.layout import Panel
+from odebayes.report import curves, style
+from odebayes.report import fit as fit_figures
+from odebayes.report.page import Block, Details, Heading, Picture, Section, Table
+
+# A page shows this much. The run's tables and the groups' own results hold the rest.
+MOST_PARAMETERS, MOST_PANELS, MOST_ROWS, MOST_EXAMPLES = 24, 16, 2500, 3
+NAMED_GROUPS = 20
+
+
+def section(groups: Any, examples: Sequence[Block] | None = None) -> Section:
+    """Without `examples`, a few groups are shown by their own figures."""
+    blocks = troubles(groups)
+    if not groups.summary.empty:
+        blocks += _pooled_blocks(groups)
+    elif "log_evidence" in groups.table:
+        blocks.append(Picture(evidences(groups), "Each group's log evidence, in rising order."))
+    blocks += _own_figures(groups) if examples is None else examples
+    table = groups.table.drop(columns="verdict")
+    blocks += [Heading("Every group"), long_table(table, ~table["reliable"])]
+    if (details := groups.details) is not None:
+        blocks.append(Details("Every group in detail", [long_table(details)]))
+    return Section(f"{groups.title} by {groups.by}", groups.verdict, groups.reliable, blocks)
+
+
+def troubles(groups: Any) -> list[Block]:
+    """Why groups failed or are unreliable."""
+    rows = {
+        member.label: ("failed" if member.result is None else "unreliable", member.verdict)
+        for member in groups.members
+        if not member.reliable
+    }
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=["outcome", "reason"])
+    return [Heading("Groups to look at"), long_table(table.rename_axis(groups.by))] if rows else []
+
+
+def long_table(frame: pd.DataFrame, flagged: Any = ()) -> Table:
+    caption = f"The first {MOST_ROWS:,} rows. The run's folder has them all."
+    shown = frame.iloc[:MOST_ROWS].rename(index=str, level=0)
+    return Table(shown, caption * (len(frame) > MOST_ROWS), list(flagged)[:MOST_ROWS])
+
+
+def parameters(groups: Any) -> style.Figure:
+    """For each parameter, the groups in rising order, over the pooled median and interval."""
+    shown = list(groups.parameter_values.items())[:MOST_PARAMETERS]
+    if not shown:
+        raise OdeBayesError(
+            "There is nothing to compare between the groups. Plot one, as in result[label].plot()."
+        )
+    columns = 2 if len(shown) in (2, 4) else 3 if len(shown) <= 9 else 4
+    figure, axes = style.panels(len(shown), columns, height=2.7, legend=True)
+    for ax, (name, frame) in zip(axes, shown, strict=True):
+        pooled = groups.summary.loc[name]
+        band = ax.axhspan(pooled["lower"], pooled["upper"], color=style.LIGHT, alpha=0.5, lw=0)
+        middle = ax.axhline(pooled["median"], color=style.GREY, lw=0.8)
+        low, median, high = np.quantile(frame.to_numpy(), [0.025, 0.5, 0.975], axis=1)
+        ranked(ax, groups, frame.index, median, low, high)
+        if low.min() > 0 and high.max() > 30 * low.min():
+            ax.set_yscale("log")
+        style.label(ax, name, f"{groups.by}, in rising order")
+    own = "Median and 95% interval" if frame.shape[1] > 1 else "Best fit"
+    _legend(figure, groups, {own: style.BLUE, "Pooled median": middle, "Pooled 95%": band})
+    return figure
+
+
+def evidences(groups: Any) -> style.Figure:
+    table = groups.table.loc[list(groups)]
+    value, error = table["log_evidence"].to_numpy(), 1.96 * table["std_error"].to_numpy()
+    figure, (ax,) = style.panels(1, width=style.WIDTH, height=3.0, legend=True)
+    ranked(ax, groups, table.index, value, value - error, value + error)
+    style.label(ax, x=f"{groups.by}, in rising order", y="log evidence")
+    _legend(figure, groups, {"Estimate and 95% interval": style.BLUE})
+    return figure
+
+
+def ranked(ax: Axes, groups: Any, labels: Any, value: Floats, low: Floats, high: Floats) -> None:
+    order = np.argsort(value, kind="stable")
+    place, few = np.arange(1, len(order) + 1), len(order) <= NAMED_GROUPS
+    colors = [style.BLUE if groups.member(labels[i]).reliable else style.RED for i in order]
+    ax.vlines(place, low[order], high[order], colors, lw=1.5 if few else 0.7, alpha=0.45)
+    ax.scatter(place, value[order], 18 if few else 5, colors, lw=0, zorder=3)
+    names = [str(labels[i]) for i in order]
+    room = 11 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    if few and len(names) * (1 + max(map(len, names))) < room:
+        ax.set_xticks(place, names)
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+
+
+def fitted_curves(groups: Any) -> list[Block]:
+    """The best fits against the data, for as many groups as fill one figure."""
+    panels: list[Panel] = []
+    frames: list[pd.DataFrame] = []
+    for label in _examples(groups, MOST_PANELS):
+        fit, offset = groups[label], sum(map(len, frames))
+        own, values = fit_figures._curves(fit.problem, fit.x)
+        if panels and len(panels) + len(own) > MOST_PANELS:
+            break
+        frames.append(values)
+        for panel in own[:MOST_PANELS]:
+            lines = [
+                replace(line, curve=line.curve + offset, marks=line.marks + offset)
+                for line in panel.lines
+            ]
+            title = f"{groups.by} {label}: {panel.title}"
+            panels.append(replace(panel, title=title, lines=tuple(lines)))
+    values = pd.concat(frames, ignore_index=True)
+    figure = curves.draw(panels, values, fit_figures._KEYS, groups.problem.simulated)
+    caption = f"{len(frames)} of the {len(groups):,} groups, any unreliable ones first."
+    return [Heading("Fits against the data"), Picture(figure, caption)]
+
+
+def _own_figures(groups: Any) -> list[Block]:
+    return [
+        Heading("Single groups"),
+        *(
+            Details(f"{groups.by} {label}", [result.verdict, Picture(result.plot())])
+            for label in _examples(groups, MOST_EXAMPLES)
+            for result in [groups[label]]
+        ),
+    ]
+
+
+def _examples(groups: Any, most: int) -> list[Any]:
+    """Unreliable groups, then others from all over the table."""
+    doubtful = [member.label for member in groups.finished if not member.reliable]
+    spread = list(groups)[:: max(1, len(groups) // most)]
+    return list(dict.fromkeys(doubtful[: (most + 1) // 2] + spread))[:most]
+
+
+def _pooled_blocks(groups: Any) -> list[Block]:
+    summary = groups.summary
+    table = summary[["groups", "median", "cv"]].copy()
+    for name in ("mean", "lower", "upper"):
+        table[name] = _with_range(summary, name, f"{name}_low", f"{name}_high")
+    caption = (
+        f"The {groups.values_are} of all groups, each group with equal weight, on the linear "
+        "scale. cv is the standard deviation over the mean. 95% of the values lie between lower "
+        "and upper. In brackets: 95% intervals from resampling the groups; a wide one shows that "
+        "a few groups decide the figure."
+    )
+    if "cv_within_mean" in summary:
+        within = (f"cv_within_{part}" for part in ("mean", "min", "max"))
+        table["cv within a group"] = _with_range(summary, *within)
+        caption += " The last column is the mean of the groups' own cv, with the least and largest."
+    figure = Picture(
+        parameters(groups),
+        f"The {groups.values_are} by group, with the pooled median and interval behind them.",
+    )
+    return [Heading("Parameters across the groups"), figure, Table(table, caption)]
+
+
+def _with_range(frame: pd.DataFrame, *columns: str) -> list[str]:
+    return ["{:.4g} [{:.4g}, {:.4g}]".format(*row) for row in frame[list(columns)].to_numpy()]
+
+
+def _legend(figure: style.Figure, groups: Any, entries: dict[str, Any]) -> None:
+    if not all(member.reliable for member in groups.finished):
+        entries["Unreliable"] = style.RED
+    if groups.problem.simulated:
+        entries["From simulated data"] = "none"
+    style.add_legend(figure, entries)

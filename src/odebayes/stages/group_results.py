@@ -1,0 +1,119 @@
+"""Each stage's result by group."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from odebayes.arrays import Floats
+from odebayes.stages.groups import Groups
+
+if TYPE_CHECKING:
+    from odebayes.problem.problem import Problem
+    from odebayes.report.page import Section
+
+# A group gets the usual number of starts only if fewer than half of these reach its best fit.
+FIRST_STARTS = 10
+# A group's distribution enters the pool as this many equally likely values.
+QUANTILES = 1000
+
+
+class FitByGroup(Groups):
+    stage, title = "fit", "Fit"
+
+    @staticmethod
+    def compute(function: Callable[..., Any], problem: "Problem", options: dict[str, Any]) -> Any:
+        if "starts" not in options:
+            fit = function(problem, starts=FIRST_STARTS, **options)
+            if 2 * fit.repeats >= FIRST_STARTS:
+                return fit
+        return function(problem, **options)
+
+    @staticmethod
+    def facts_of(result: Any) -> dict[str, Any]:
+        return {
+            "measurements": len(result.problem.observed),
+            "log_likelihood": result.log_likelihood,
+            "objective": result.objective,
+            "starts": len(result.starts),
+            "repeats": result.repeats,
+        }
+
+    @staticmethod
+    def values_of(result: Any) -> Floats:
+        return result.problem.space.to_linear(result.x)[:, None]
+
+    @property
+    def log_likelihood(self) -> float:
+        return self._total("log_likelihood")
+
+    @property
+    def finding(self) -> str:
+        return f"The best fits' log likelihoods sum to {self.log_likelihood:.2f}."
+
+    def section(self) -> "Section":
+        from odebayes.report import groups as figures
+
+        return figures.section(self, figures.fitted_curves(self))
+
+
+class PosteriorByGroup(Groups):
+    stage, title, values_are = "posterior", "Posterior", "posterior draws"
+
+    @staticmethod
+    def facts_of(result: Any) -> dict[str, Any]:
+        return {
+            "converged": result.converged,
+            "least_ess": float(result.diagnostics.ess_bulk.min()),
+            "largest_r_hat": float(result.diagnostics.r_hat.max()),
+            "solves": result.solves,
+        }
+
+    @staticmethod
+    def values_of(result: Any) -> Floats:
+        return _quantiles(result.problem.space.to_linear(result.x))
+
+    @property
+    def converged(self) -> bool:
+        return not self.failures and all(member.facts["converged"] for member in self.members)
+
+
+class PredictionsByGroup(Groups):
+    stage, title = "predictions", "Predictions"
+
+
+class EvidenceByGroup(Groups):
+    """The groups are independent, so their log evidences add up, and so do the variances."""
+
+    stage, title = "evidence", "Evidence"
+
+    @staticmethod
+    def facts_of(result: Any) -> dict[str, Any]:
+        names = ("log_evidence", "std_error", "method", "evaluations")
+        return {name: getattr(result, name) for name in names}
+
+    @property
+    def log_evidence(self) -> float:
+        return self._total("log_evidence")
+
+    @property
+    def std_error(self) -> float:
+        return math.hypot(*(member.facts["std_error"] for member in self.finished))
+
+    @property
+    def finding(self) -> str:
+        error = f" ± {self.std_error:.2g}" if math.isfinite(self.std_error) else ""
+        return f"The log evidence of the ensemble is {self.log_evidence:.2f}{error}."
+
+    def plot(self) -> Any:
+        """Each group's log evidence."""
+        from odebayes.report import groups as figures
+
+        return figures.evidences(self)
+
+
+def _quantiles(draws: Floats) -> Floats:
+    """(parameters, QUANTILES), from draws with the parameters on the last axis."""
+    ranked = np.sort(draws.reshape(-1, draws.shape[-1]), axis=0)
+    return ranked[((np.arange(QUANTILES) + 0.5) * len(ranked) / QUANTILES).astype(int)].T

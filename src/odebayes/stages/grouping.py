@@ -1,0 +1,195 @@
+"""Gives a stage the option `by=`, which runs it on each group as one task."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import wraps
+from hashlib import sha256
+from typing import Any, Protocol, overload
+
+from odebayes.arrays import Indices
+from odebayes.errors import OdeBayesError
+from odebayes.stages.groups import Groups, Member, group_problem
+from odebayes.stages.result import Result
+from odebayes.stages.run import open_stage, saved_result
+from odebayes.tasks import Runner, TaskFailure
+
+# Arguments that say where a stage runs, and those that hold an earlier stage's result.
+_PLACE = ("out", "workers", "executor")
+_EARLIER = ("fit", "posterior")
+_DOC = "With `by`, each value of that column of the measurements is a problem of its own."
+
+
+class Groupable[**P, R](Protocol):
+    @overload
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+    @overload
+    def __call__(self, *args: Any, by: str | None, **kwargs: Any) -> Any: ...
+
+
+def by_group[**P, R](kind: type[Groups]) -> Callable[[Callable[P, R]], Groupable[P, R]]:
+    """For a function of the problem and then, if it builds on one, a `fit` or a `posterior`."""
+
+    def decorate(function: Callable[P, R]) -> Any:
+        signature = inspect.signature(function)
+
+        @wraps(function)
+        def stage(*args: Any, by: str | None = None, **kwargs: Any) -> Any:
+            given = [value.by for value in (*args, *kwargs.values()) if isinstance(value, Groups)]
+            if by is None and not given:
+                return function(*args, **kwargs)
+            bound = signature.bind(*args, **kwargs)
+            asked = set(bound.arguments)
+            bound.apply_defaults()
+            # The groups may settle on a number of starts themselves.
+            options = {k: v for k, v in bound.arguments.items() if k != "starts" or k in asked}
+            return _run(kind, stage, given[0] if by is None else by, options)
+
+        option = inspect.Parameter("by", inspect.Parameter.KEYWORD_ONLY, default=None)
+        vars(stage)["__signature__"] = signature.replace(
+            parameters=[*signature.parameters.values(), option]
+        )
+        stage.__doc__ = f"{inspect.getdoc(function)}\n\n{_DOC}"
+        return stage
+
+    return decorate
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    kind: type[Groups]
+    function: Callable[..., Any]
+    problem: Any
+    by: str
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    label: Any
+    rows: Indices
+    # The group's results of earlier stages, by the name of their argument.
+    earlier: dict[str, Member]
+
+
+def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) -> Groups:
+    from odebayes.problem.subsets import group_rows
+
+    problem = options.pop(next(iter(options)))
+    if not hasattr(problem, "tables"):
+        raise OdeBayesError("by= needs a problem with a measurement table, not a plain density.")
+    rows = group_rows(problem.tables, by)
+    place = {name: options.pop(name) for name in _PLACE}
+    needed = next(iter(options), None)
+    earlier = {name: options.pop(name) for name in _EARLIER if name in options}
+    with suppress(_CheckedError):
+        function(problem, **options, executor=_Checker())
+
+    if needed in earlier:
+        starts = options.pop("starts", None)
+        if earlier[needed] is None:
+            earlier[needed] = _earlier(needed, problem, by, options["seed"], starts, place)
+    earlier = {name: result for name, result in earlier.items() if result is not None}
+    for name, result in earlier.items():
+        _require_same_groups(name, result, problem, by)
+
+    with open_stage(
+        kind.stage,
+        problem,
+        {"by": by, **options},
+        # A task is a whole group, so a changed option only makes other tasks.
+        extends={*options, "starts"} - {"seed"},
+        basis=earlier.get(needed or ""),
+        **place,
+    ) as stage:
+        if stage.saved is not None:
+            return stage.saved
+        groups = [
+            _Group(label, at, {name: result.member(label) for name, result in earlier.items()})
+            for label, at in rows.items()
+        ]
+        job = _Job(kind, function, problem, by, options)
+        members = tuple(
+            Member(group.label, False, f"Its worker failed: {record.reason}.")
+            if isinstance(record, TaskFailure)
+            else record
+            for group, record in zip(
+                groups, stage.runner.map(_member, job, groups, label="groups"), strict=True
+            )
+        )
+        if all(member.result is None for member in members):
+            raise OdeBayesError(
+                f"Every group failed. {by} {members[0].label}: {members[0].verdict}"
+            )
+        return stage.save(kind(by, members, problem=problem))
+
+
+def _member(job: _Job, group: _Group) -> Member:
+    for member in group.earlier.values():
+        if member.result is None:
+            return member
+    try:
+        problem = group_problem(job.problem, job.by, group.label, group.rows)
+        options = job.options | {
+            name: replace(member.result, problem=problem) for name, member in group.earlier.items()
+        }
+        options |= {"seed": _seed(job.options["seed"], group.label), "executor": Runner()}
+        result = job.kind.compute(job.function, problem, options)
+        return Member(
+            group.label,
+            bool(result.reliable),
+            result.verdict,
+            replace(result, problem=None),
+            job.kind.facts_of(result),
+            result.overview(),
+            job.kind.values_of(result),
+            tuple(problem.parameter_ids),
+        )
+    except OdeBayesError as error:
+        return Member(group.label, False, str(error))
+    # What odd data can bring about in the numerical libraries. Anything else is a bug.
+    except (ArithmeticError, ValueError) as error:
+        return Member(group.label, False, f"{type(error).__name__}: {error}")
+
+
+def _seed(seed: int, label: Any) -> int:
+    """Groups' errors are independent, and none changes when another is added or removed."""
+    return int.from_bytes(sha256(f"{seed} {label}".encode()).digest()[:6])
+
+
+def _earlier(
+    name: str, problem: Any, by: str, seed: int, starts: int | None, place: dict[str, Any]
+) -> Any:
+    """The result that a stage builds on: the saved one, or else a new one."""
+    import odebayes
+
+    if starts is None and (saved := saved_result(name, problem, place["out"])) is not None:
+        return saved
+    count = {} if starts is None else {"starts": starts}
+    stage = odebayes.fit if name == "fit" else odebayes.sample
+    return stage(problem, by=by, seed=seed, **count, **place)
+
+
+def _require_same_groups(name: str, result: Result, problem: Any, by: str) -> None:
+    if not isinstance(result, Groups) or result.by != by:
+        raise OdeBayesError(
+            f"The {name} is not by {by}. Pass one that is, leave it out, or choose another --out."
+        )
+    if result.problem.fingerprint != problem.fingerprint:
+        raise OdeBayesError(
+            f"The {name} is of {result.problem.name}, whose model or tables are not those of "
+            f"{problem.name}. Pass a {name} of this problem, or leave it out."
+        )
+
+
+class _CheckedError(Exception):
+    pass
+
+
+class _Checker(Runner):
+    """Ends a stage at its first task, so that a bad option is refused before any group runs."""
+
+    def map(self, task: Any, shared: Any, items: Sequence[Any], *, label: str) -> list[Any]:
+        raise _CheckedError
