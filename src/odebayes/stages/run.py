@@ -1,7 +1,7 @@
 """Running a stage in a run directory, and opening what was saved."""
 
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -70,8 +70,13 @@ def open_stage(
     `options` is a dataclass or a dict of all that shapes the result, the seed included. Changing
     one is refused, except those named in `extends`, which decide which tasks run and never what
     a task returns. `basis` is the earlier result that this stage builds on; when that changes,
-    the stage's old work is moved aside.
+    the stage's old work is moved aside. A `Runner` as `executor` makes this part of a larger stage.
     """
+    if isinstance(executor, Runner):
+        lent = executor.extending(extends) if isinstance(executor, StageRunner) else nullcontext()
+        with lent:
+            yield Stage(executor, None, problem, {}, None)
+        return
     folder = None if out is None else StageFolder(RunDirectory(out), name)
     runner = StageRunner(
         name,
@@ -111,19 +116,25 @@ def fit_for(
     starts: int | None = None,
 ) -> Any:
     """The fit that a later stage builds on: `fit`, else the one in `out`, else a new one."""
-    if fit is not None:
-        if isinstance(fit, Result) and fit.problem.fingerprint != problem.fingerprint:
-            raise OdeBayesError(
-                f"The fit is of {fit.problem.name}, whose model or tables are not those of this "
-                f"problem, {problem.name}. Pass a fit of this problem, or leave it out."
-            )
-        return fit
-    if starts is None and (saved := saved_result("fit", problem, out)) is not None:
-        return saved
-    from odebayes.stages.fit import fit as run_fit
+    if fit is None and starts is None:
+        fit = saved_result("fit", problem, out)
+    if fit is None:
+        from odebayes.stages.fit import fit as run_fit
 
-    count: dict[str, Any] = {} if starts is None else {"starts": starts}
-    return run_fit(problem, seed=seed, out=out, workers=workers, executor=executor, **count)
+        count: dict[str, Any] = {} if starts is None else {"starts": starts}
+        return run_fit(problem, seed=seed, out=out, workers=workers, executor=executor, **count)
+    if by := getattr(fit, "by", None):
+        raise OdeBayesError(
+            f"The fit is by {by}. Add --by {by} (by= in Python), or choose another --out."
+        )
+    if not hasattr(fit, "x"):
+        raise OdeBayesError(f"fit is a {type(fit).__name__}. Pass what ob.fit returns, or nothing.")
+    if isinstance(fit, Result) and fit.problem.fingerprint != problem.fingerprint:
+        raise OdeBayesError(
+            f"The fit is of {fit.problem.name}, whose model or tables are not those of this "
+            f"problem, {problem.name}. Pass a fit of this problem, or leave it out."
+        )
+    return fit
 
 
 class Run:

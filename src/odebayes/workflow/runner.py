@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from math import prod
 from numbers import Integral
 from pathlib import Path
@@ -78,6 +78,15 @@ class StageRunner(Runner):
 
     def __exit__(self, *_: object) -> None:
         self._resources.close()
+
+    @contextmanager
+    def extending(self, extends: Collection[str]) -> Iterator[None]:
+        """For a stage that runs inside this one, and has options of its own."""
+        outer, self.extends = self.extends, extends
+        try:
+            yield
+        finally:
+            self.extends = outer
 
     def map[Shared, Item, Record](
         self,

@@ -1,19 +1,18 @@
-from odebayes.cli.shared import Out, ProblemArgument, Scheduler, Seed, Starts, Workers, finish
+from odebayes.cli.shared import By, Out, ProblemArgument, Scheduler, Seed, Starts, Workers, finish
 
 
 def command(
     problem: ProblemArgument,
     out: Out,
     starts: Starts = None,
+    by: By = None,
     seed: Seed = 0,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Find the best parameters, from many random starts."""
-    from odebayes.problem.loading import load
-    from odebayes.stages.fit import fit
+    import odebayes as ob
 
-    count = {} if starts is None else {"starts": starts}
-    finish(
-        out, fit(load(problem), seed=seed, out=out, workers=workers, executor=scheduler, **count)
-    )
+    given = {name: value for name, value in {"starts": starts, "by": by}.items() if value}
+    fit = ob.fit(ob.load(problem), seed=seed, out=out, workers=workers, executor=scheduler, **given)
+    finish(out, fit)
