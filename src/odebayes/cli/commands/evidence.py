@@ -1,0 +1,56 @@
+from typing import Annotated
+
+import typer
+
+from odebayes.cli.shared import By, Out, ProblemArgument, Scheduler, Seed, Starts, Workers, finish
+
+Method = Annotated[
+    str,
+    typer.Option(
+        "--method",
+        help="auto, importance, bridge, stepping-stone, ti-power-law, ti-friel, ti-simpson, "
+        "ti-simpson-power, chib, laplace, prior-mean, harmonic-mean or stabilised-harmonic-mean.",
+    ),
+]
+StdError = Annotated[
+    float, typer.Option("--std-error", help="The standard error to reach, of a log evidence.")
+]
+Sampler = Annotated[
+    str, typer.Option("--sampler", help="For methods that run chains: auto, or a sampler's name.")
+]
+Budget = Annotated[
+    int | None, typer.Option("--budget", min=1, help="Likelihood evaluations after which to stop.")
+]
+
+
+def command(
+    problem: ProblemArgument,
+    out: Out,
+    method: Method = "auto",
+    std_error: StdError = 0.05,
+    sampler: Sampler = "auto",
+    budget: Budget = None,
+    starts: Starts = None,
+    by: By = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Estimate the marginal likelihood, with its standard error."""
+    from odebayes.problem.loading import load
+    from odebayes.stages.evidence import evidence
+
+    result = evidence(
+        load(problem),
+        method=method,
+        std_error=std_error,
+        sampler=sampler,
+        budget=budget,
+        starts=starts,
+        by=by,
+        seed=seed,
+        workers=workers,
+        executor=scheduler,
+        out=out,
+    )
+    finish(out, result)

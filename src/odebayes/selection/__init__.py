@@ -1,0 +1,1 @@
+"""Evidence estimators and model comparison, over arrays."""

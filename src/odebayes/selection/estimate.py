@@ -1,0 +1,59 @@
+"""What every evidence estimator returns."""
+
+import math
+from dataclasses import dataclass
+
+from odebayes.arrays import Floats
+from odebayes.selection.options import METHODS
+
+
+@dataclass(frozen=True, eq=False)
+class Integrand:
+    """The expected log likelihood by temperature. `stepped` marks the rungs from which a
+    stepping stone, and not quadrature, leads to the next."""
+
+    temperature: Floats
+    mean: Floats
+    std_error: Floats
+    draws: Floats
+    stepped: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A natural log evidence. `method` is the estimator that gave it, never "auto".
+
+    `doubts` are the reasons not to believe it, and `notes` what else a reader should know.
+    `log_weights` are the importance weights, over the evidence, at up to 2,000 quantiles, and
+    `trace` has rows of draws, estimate and standard error as those weights accumulate.
+    """
+
+    method: str
+    log_evidence: float
+    monte_carlo_error: float
+    quadrature_error: float = 0.0
+    doubts: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    tail_shape: float = math.nan
+    evaluations: int = 0
+    failures: int = 0
+    integrand: Integrand | None = None
+    log_weights: Floats | None = None
+    trace: Floats | None = None
+
+    @property
+    def std_error(self) -> float:
+        """Monte Carlo and quadrature error together. NaN for Laplace's approximation."""
+        return math.hypot(self.monte_carlo_error, self.quadrature_error)
+
+    @property
+    def reliable(self) -> bool:
+        return not self.doubts
+
+    @property
+    def verdict(self) -> str:
+        error = f" ± {self.std_error:.2g}" if math.isfinite(self.std_error) else ""
+        value = f"{self.log_evidence:.3f}{error}, by {METHODS[self.method]}."
+        if self.reliable:
+            return " ".join([f"The log evidence is {value}", *self.notes])
+        return " ".join([f"An unreliable log evidence of {value}", *self.doubts, *self.notes])

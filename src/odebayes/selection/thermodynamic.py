@@ -1,0 +1,111 @@
+"""Thermodynamic integration and stepping stones: the log evidence as a sum over temperatures.
+
+The expected log likelihood can be astronomically low near the prior, where no quadrature rule
+can follow it. So a panel whose quadrature error is too large is crossed on stepping stones,
+which estimate its integral directly.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from odebayes.arrays import Floats
+from odebayes.selection import quadrature
+from odebayes.selection.annealing import anneal
+from odebayes.selection.atlas import PRIOR, Atlas
+from odebayes.selection.estimate import Estimate, Integrand
+from odebayes.selection.ladder import Ladder
+from odebayes.selection.quadrature import Panel
+from odebayes.selection.weights import effective_count, log_mean, mean_variance
+from odebayes.selection.work import Work
+
+LEAST_OVERLAP = 0.005
+
+
+def integrate(work: Work, method: str, reference: Atlas = PRIOR) -> tuple[Estimate, Atlas]:
+    """The estimate, and an atlas of the posterior that was learnt on the way."""
+    ladder = Ladder(work, reference, anneal(work, reference))
+    rule, wanted = _rule(ladder, method), work.options.std_error
+    while True:
+        estimate, variances = _summed(ladder, method, rule())
+        rungs = ladder.visit(variances)
+        slow = [rung for rung in rungs if not rung.mixed]
+        noisy = []
+        if not estimate.std_error <= wanted:
+            # Doubling a rung halves its variance, at the cost of its length.
+            gains = np.array([*variances.values()]) / [rung.history.size for rung in rungs]
+            noisy = [rungs[i] for i in np.flatnonzero(gains > gains.mean() / 2)]
+        if not ladder.double([*dict.fromkeys(slow + noisy)]):
+            break
+    if slow:
+        doubt = f"The chains did not mix at {len(slow)} of {len(rungs)} temperatures."
+        estimate = replace(estimate, doubts=(*estimate.doubts, doubt))
+    if reference.mixtures:
+        estimate = replace(estimate, integrand=None)  # It is not the expected log likelihood.
+    return estimate, ladder.levels[-1].atlas
+
+
+def _rule(ladder: Ladder, method: str) -> Callable[[], list[Panel]]:
+    options = ladder.work.options
+    if method == "stepping-stone":
+        return lambda: [Panel(np.array([0.0, 1.0]), np.zeros(2), np.inf)]
+    if method.startswith("ti-simpson"):
+        power = options.power if method == "ti-simpson-power" else 1.0
+        tolerance, noise = options.std_error / 50, options.std_error / 2
+        return partial(quadrature.adaptive_simpson, ladder.moments, power, tolerance, noise)
+    if method == "ti-friel":
+        temperatures = quadrature.friel_temperatures(ladder.moments, options.rungs)
+    else:
+        temperatures = quadrature.power_law(options.rungs, options.power)
+    return partial(quadrature.trapezoids, ladder.moments, temperatures)
+
+
+def _summed(
+    ladder: Ladder, method: str, panels: list[Panel]
+) -> tuple[Estimate, dict[float, float]]:
+    """The estimate, and what each temperature adds to its variance."""
+    panels = sorted(panels, key=lambda panel: panel.error)
+    errors = np.cumsum([panel.error for panel in panels])
+    kept = int(np.sum(errors <= ladder.work.options.std_error / 2))
+    stones = [pair for panel in panels[kept:] for pair in pairwise(_steps(ladder, panel))]
+    ladder.visit(low for low, _ in stones)
+
+    total, overlap = 0.0, 1.0
+    influence: dict[float, Floats] = defaultdict(lambda: np.zeros(()))
+    for panel in panels[:kept]:
+        for temperature, weight in zip(panel.temperatures, panel.weights, strict=True):
+            values = weight * ladder.rungs[temperature].values
+            total += values.mean()
+            influence[temperature] = influence[temperature] + values
+    for low, high in stones:
+        log_ratios = (high - low) * ladder.rungs[low].values
+        rise, relative = log_mean(log_ratios)
+        total += rise
+        influence[low] = influence[low] + relative
+        overlap = min(overlap, effective_count(log_ratios[log_ratios > -np.inf]) / relative.size)
+    variances = {t: mean_variance(values) for t, values in influence.items()}
+
+    temperatures = np.array(sorted({*influence, 1.0}))
+    mean, _, noise = ladder.moments(temperatures)
+    draws = np.array([ladder.rungs[t].values.size for t in temperatures])
+    stepped = np.isin(temperatures, [low for low, _ in stones])
+    estimate = Estimate(
+        method,
+        float(total),
+        float(np.sqrt(sum(variances.values()))),
+        float(errors[kept - 1]) if kept else 0.0,
+        doubts=("Neighbouring temperatures barely overlap.",) * (overlap < LEAST_OVERLAP),
+        integrand=Integrand(temperatures, mean, noise, draws, stepped),
+    )
+    return estimate, variances
+
+
+def _steps(ladder: Ladder, panel: Panel) -> Floats:
+    """The panel's temperatures, with the annealed ones between them, which are known to overlap."""
+    low, high = panel.temperatures[[0, -1]]
+    between = ladder.waypoints[(low < ladder.waypoints) & (ladder.waypoints < high)]
+    return np.union1d(panel.temperatures, between)

@@ -1,0 +1,112 @@
+"""`ob.evidence`: the marginal likelihood, with a standard error and a verdict."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from odebayes.errors import OdeBayesError
+from odebayes.selection.estimate import Estimate
+from odebayes.selection.options import EvidenceOptions
+from odebayes.stages.group_results import EvidenceByGroup
+from odebayes.stages.grouping import by_group
+from odebayes.stages.result import Result
+from odebayes.stages.run import Out, fit_for, open_stage, saved_result
+
+if TYPE_CHECKING:
+    from odebayes.problem.problem import Problem
+    from odebayes.report.page import Section
+    from odebayes.stages.fit import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence(Estimate, Result):
+    """`max_log_likelihood` is kept so that `compare` needs nothing else."""
+
+    max_log_likelihood: float = field(kw_only=True)
+
+    @property
+    def rungs(self) -> pd.DataFrame | None:
+        """The expected log likelihood at each temperature, if the method tempers the prior."""
+        return self.integrand and pd.DataFrame(vars(self.integrand))
+
+    def overview(self) -> pd.DataFrame:
+        columns = ["log_evidence", "std_error", "monte_carlo_error", "quadrature_error"]
+        row = {name: getattr(self, name) for name in [*columns, "evaluations", "failures"]}
+        return pd.DataFrame(row, index=pd.Index([self.method], name="method"))
+
+    def exported_tables(self) -> dict[str, pd.DataFrame]:
+        rungs = self.rungs
+        return {"evidence": self.overview()} | ({} if rungs is None else {"rungs": rungs})
+
+    def plot(self) -> Any:
+        """The expected log deviance by temperature, or how the importance weights add up."""
+        from odebayes.report import evidence as figures
+
+        return figures.plot(self)
+
+    def section(self) -> "Section":
+        from odebayes.report import evidence as figures
+
+        return figures.section(self, self.overview(), self.rungs)
+
+
+@by_group(EvidenceByGroup)
+def evidence(
+    problem: "Problem",
+    fit: "Fit | None" = None,
+    *,
+    method: str = EvidenceOptions.method,
+    std_error: float = EvidenceOptions.std_error,
+    posterior: Any = None,
+    sampler: str = EvidenceOptions.sampler,
+    rungs: int = EvidenceOptions.rungs,
+    power: float = EvidenceOptions.power,
+    budget: int | None = None,
+    starts: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    out: Out = None,
+) -> Evidence:
+    """The natural log of the marginal likelihood, to the requested `std_error`.
+
+    `posterior` is a result of `ob.sample` whose draws to use; by default the converged one in
+    `out`, if any. `sampler` supplies the chains of the methods that need some. `rungs` and `power`
+    shape a temperature schedule, and `budget` limits the likelihood evaluations.
+    """
+    from odebayes.selection.estimators import require_proper_priors, run_evidence
+    from odebayes.selection.maximum import maximum_log_likelihood
+
+    options = EvidenceOptions(method, std_error, budget, sampler, rungs, power, seed)
+    require_proper_priors(problem)
+    if posterior is None and hasattr(fit, "log_prior"):
+        fit, posterior = None, fit
+    posterior = _posterior_for(problem, posterior, out)
+    where: dict[str, Any] = {"out": out, "workers": workers, "executor": executor}
+    found = fit_for(problem, fit, seed=seed, starts=starts, **where)
+    with open_stage(
+        "evidence", problem, options, extends=("std_error", "budget"), basis=found, **where
+    ) as stage:
+        if stage.saved and (stage.saved.reliable or posterior is None):
+            return stage.saved
+        tuned = problem.tuned_at(found.x)
+        estimate = run_evidence(
+            tuned, found.points, options, stage.runner, posterior=posterior, searched=found.reliable
+        )
+        maximum = maximum_log_likelihood(tuned, found, stage.runner)
+        return stage.save(Evidence.of(estimate, problem=problem, max_log_likelihood=maximum))
+
+
+def _posterior_for(problem: "Problem", posterior: Any, out: Out) -> Any:
+    if posterior is None:
+        saved = saved_result("posterior", problem, out)
+        return saved if saved is not None and saved.converged and saved.options.beta == 1 else None
+    if getattr(posterior.problem, "fingerprint", None) != problem.fingerprint:
+        raise OdeBayesError(
+            f"The posterior is not that of {problem.name} as it is now. Sample this problem, or "
+            "leave the posterior out."
+        )
+    if posterior.options.beta != 1:
+        raise OdeBayesError("The posterior is tempered. Give one with beta=1, or leave it out.")
+    return posterior
