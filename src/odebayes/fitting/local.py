@@ -20,6 +20,7 @@ FAILED = "solver failure"
 _REUSES = 6
 _FAIR_RATIO = 0.25
 _INNER_STEPS = 8
+_WORTHWHILE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +51,15 @@ def minimize(
     nested: bool = True,
     near: LocalResult | None = None,
     confirm: bool = True,
+    to_beat: float = np.inf,
 ) -> LocalResult:
     """Stops when a step promises less than `tolerance`.
 
     No step moves a parameter more than `reach` large steps (decades, on a log scale). A `damping`
     of None starts with a short step down the gradient. `nested` turns on the inner optimisation.
     `near` lends the sensitivities of a neighbouring result; unless `confirm`, borrowed or updated
-    sensitivities may declare convergence too.
+    sensitivities may declare convergence too. While the objective is above `to_beat`, steps that
+    close little of the gap end the search.
     """
     problem, space = objective.problem, objective.problem.space
     free = np.ones(len(x0), dtype=bool) if free is None else free
@@ -74,7 +77,7 @@ def minimize(
     point = evaluate(x0.clip(space.lower, space.upper), None, tolerance)
     region = TrustRegion(space, free, reach, damping)
     slopes, age, quadratic = None, 0, None
-    if near is not None and near.sensitivities is not None and point.objective < np.inf:
+    if needs_solves and near and near.sensitivities is not None and point.objective < np.inf:
         slopes, age = _carry(near.sensitivities, near.x, near.states, point, objective), 1
     status, rejected = OUT_OF_STEPS if free.any() else CONVERGED, False
     history = [point.objective]
@@ -87,9 +90,10 @@ def minimize(
             slopes, age, quadratic, rejected = fresh, 0, None, False
         if quadratic is None:
             quadratic = objective.quadratic(point, slopes)
-        step = region.propose(point.x, quadratic, 0.0 if rejected else tolerance)
-        creeping = len(history) > 20 and history[-20] - point.objective < 10 * tolerance
-        if step.gain < tolerance or creeping:
+        wanted = max(tolerance, _WORTHWHILE * (point.objective - to_beat))
+        step = region.propose(point.x, quadratic, 0.0 if rejected else wanted)
+        creeping = len(history) > 20 and history[-20] - point.objective < 10 * wanted
+        if step.gain < wanted or creeping:
             if age == 0 or creeping or not confirm:
                 status = CONVERGED
                 break

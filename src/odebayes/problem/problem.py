@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from odebayes.arrays import Floats, Mask
 from odebayes.errors import OdeBayesError
 from odebayes.model.integrator import Accuracy
-from odebayes.problem import probing, subsets, tuning
+from odebayes.problem import deriving, probing, subsets, tuning
 from odebayes.problem.noise import Noise
 from odebayes.problem.observation import Observation
 from odebayes.problem.plan import Plan
@@ -46,7 +46,7 @@ class Problem:
         self.space = ParameterSpace(self.definition.estimated)
         self.observed: Floats = self.definition.rows["value"].to_numpy()
         self._checked_at = self.space.nominal
-        self._plan  # noqa: B018 - faults in the model's values show when it is loaded
+        self._simulator  # noqa: B018 - faults in the model's values show when it is loaded
 
     def __repr__(self) -> str:
         data = f"{len(self.observed)} {'simulated ' if self.simulated else ''}measurements"
@@ -254,7 +254,42 @@ class Problem:
         rtol = min(10 * tuning.TIGHT, self.accuracy.rtol)
         return self.with_accuracy(replace(self.accuracy, rtol=rtol, exact_sensitivities=True))
 
-    # Other problems from this one.
+    # Other problems from this one. Values and bounds are on the linear scale.
+
+    def fix(self, *which: str | Mapping[str, float], **values: float) -> "Problem":
+        """Parameters held at given values, or where only the id is given, at their nominal ones."""
+        return self._from(deriving.fix(self.tables, *which, **values))
+
+    def free(
+        self,
+        name: str,
+        lower: float | None = None,
+        upper: float | None = None,
+        *,
+        scale: str | None = None,
+    ) -> "Problem":
+        """A fixed parameter, or a constant of the model, estimated too."""
+        return self._from(deriving.free(self.tables, name, lower, upper, scale=scale))
+
+    def with_bounds(
+        self, name: str, lower: float | None = None, upper: float | None = None
+    ) -> "Problem":
+        return self._from(deriving.with_bounds(self.tables, name, lower, upper))
+
+    def with_prior(self, name: str, kind: str | None, *arguments: float) -> "Problem":
+        """`kind` is one of PEtab's prior types, or None for no prior."""
+        return self._from(deriving.with_prior(self.tables, name, kind, *arguments))
+
+    def with_nominal(self, values: Mapping[str, float]) -> "Problem":
+        return self._from(deriving.with_nominal(self.tables, values))
+
+    def keep(
+        self, *, observables: Sequence[str] | None = None, conditions: Sequence[str] | None = None
+    ) -> "Problem":
+        """Only the measurements of these observables and conditions."""
+        return self._from(
+            deriving.keep(self.tables, observables=observables, conditions=conditions)
+        )
 
     def with_observed(self, values: Floats) -> "Problem":
         """The same design with simulated measurements."""
@@ -313,6 +348,9 @@ class Problem:
     @cached_property
     def _observation(self) -> Observation:
         return Observation(self.definition, self._plan, self._simulator)
+
+    def _from(self, tables: Tables) -> "Problem":
+        return Problem(tables, self.name, solver=self.solver)
 
     def _reference_point(self) -> Floats:
         middle = np.nan_to_num(self.space.prior_quantile(np.full(len(self.space), 0.5)))

@@ -34,11 +34,11 @@ class Fit(Multistart, Result):
     def exported_tables(self) -> dict[str, pd.DataFrame]:
         return {"parameters": self.parameters}
 
-    def plot(self) -> Any:
-        """The waterfall of the starts."""
+    def plot(self, kind: str = "data") -> Any:
+        """`kind` is "data", "waterfall", "parameters" or "residuals"."""
         from odebayes.report import fit as figures
 
-        return figures.plot(self.problem, self)
+        return figures.plot(self.problem, self, kind)
 
     def section(self) -> "Section":
         from odebayes.report import fit as figures
