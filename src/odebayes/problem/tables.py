@@ -198,14 +198,17 @@ class Faults:
             self.add("", str(error))
 
     def raise_any(self) -> None:
+        if self._rows:
+            raise OdeBayesError("\n".join(self.lines()))
+
+    def lines(self) -> list[str]:
         lines = []
         for source, messages in self._rows.items():
             for message, rows in islice(messages.items(), self._SHOWN_PER_FILE):
                 lines.append(self._line(source, [f"row {row}" for row in rows if row], message))
             if (hidden := len(messages) - self._SHOWN_PER_FILE) > 0:
                 lines.append(f"{source}: {hidden:,} more faults.")
-        if lines:
-            raise OdeBayesError("\n".join(lines))
+        return lines
 
     def _line(self, source: str, rows: list[str], message: str) -> str:
         line = f"{', '.join([source, *rows[:1]])}: {message}" if source else message

@@ -1,0 +1,211 @@
+"""Works out what each column of a plain table is."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from re import Pattern
+
+import pandas as pd
+
+from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.exchange import names
+from odebayes.model.system import System
+from odebayes.problem.numerals import is_missing, is_number
+from odebayes.problem.sheets import unnamed
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user has said about the table. `odebayes.init` describes the fields."""
+
+    time: str | None = None
+    values: Sequence[str] = ()
+    observable: str | None = None
+    group: str | None = None
+    condition: str | None = None
+    sd: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    # Formulas by column or label. The key "" stands for all measurements.
+    observe: Mapping[str, str] = field(default_factory=dict)
+    sets: Mapping[str, str] = field(default_factory=dict)
+    time_unit: str | None = None
+    decimal: str | None = None
+
+    def weight(self, label: str) -> int:
+        """How surely a cell with this text belongs to the header."""
+        named = [self.time, *self.values, *self.sd, *self.observe, *self.sets]
+        if label.casefold() in (name.casefold() for name in named if name):
+            return 3
+        return 3 if names.TIME.fullmatch(names.key(label)) else int(names.is_time_like(label))
+
+
+class Layout:
+    """Columns are known by position, since replicates may share a name."""
+
+    def __init__(self, table: pd.DataFrame, system: System, hints: Hints) -> None:
+        self.table, self._system, self._hints = table, system, hints
+        self.source: str = table.attrs["source"]
+        self.labels: list[str] = list(table.columns)
+        self.cells = [column.tolist() for _, column in table.items()]
+        self.numeric = [j for j, cells in enumerate(self.cells) if _mostly_numbers(cells)]
+        # What can be measured, and what stays as a condition sets it.
+        rates = {flux.rate for flux in system.fluxes}
+        derived = [s for s, rule in system.rules.items() if rule not in rates]
+        self.varying = [s.name for s in (*system.states, *derived) if s.name.isidentifier()]
+        self._constants = [s.name for s in system.constants]
+        #: The columns that have no role.
+        self.others = [j for j, cells in enumerate(self.cells) if not all(map(is_missing, cells))]
+
+        self._take_named(hints.ignore, "--ignore")
+        self.sd = self._take_named(hints.sd, "--sd")
+        values = self._take_named(hints.values, "--value")
+        self.sets = {self._take_one(name, "--set"): target for name, target in hints.sets.items()}
+        self.observable = self._take_one(hints.observable, "--observable")
+        self.condition = self._take_one(hints.condition, "--condition")
+        self.group = next(iter(self._named(hints.group or "")), None)
+        self.time = self._take_time()
+        if self.observable is None:
+            self.observable = self._take_labels()
+        if self.condition is None:
+            self.condition = self._take_first(self._like(names.CONDITION))
+        if self.group is None:
+            groups = [j for j in self._like(names.GROUP) if not self.measured(self.labels[j])]
+            self.group = next(iter(groups), None)
+        self._take_settings()
+        self.values = values or self._take_values()
+
+    def measured(self, label: str) -> str | None:
+        """The quantity of the model that a column or label is named after."""
+        spellings = (label, names.without_replicate(label))
+        found = (names.find(spelling, self.varying, self._system.names) for spelling in spellings)
+        return next(filter(None, found), None)
+
+    def _named(self, name: str) -> list[int]:
+        """By name, then in any case or without a unit, then by number."""
+        for spelling in (str, str.casefold, names.key):
+            wanted = spelling(name)
+            if found := [j for j, own in enumerate(self.labels) if spelling(own) == wanted != ""]:
+                return found
+        return [j for j in range(len(self.labels)) if name == str(j + 1)]
+
+    def _take_named(self, asked: Sequence[str], flag: str) -> list[int]:
+        taken = []
+        for name in asked:
+            if not (found := self._named(name)):
+                raise self._fault(
+                    f"{flag} names {name!r}, which is no column.{did_you_mean(name, self.labels)}"
+                )
+            taken += found
+        return self._take(list(dict.fromkeys(taken)))
+
+    def _take_one(self, name: str | None, flag: str) -> int | None:
+        found = self._take_named([] if name is None else [name], flag)
+        if len(found) > 1:
+            raise self._fault(f"{flag} {name} could be {len(found)} columns. Rename all but one.")
+        return next(iter(found), None)
+
+    def _take(self, columns: list[int]) -> list[int]:
+        self.others = [j for j in self.others if j not in columns]
+        return columns
+
+    def _take_first(self, columns: list[int]) -> int | None:
+        return next(iter(self._take(columns[:1])), None)
+
+    def _like(self, pattern: Pattern[str]) -> list[int]:
+        return [j for j in self.others if pattern.fullmatch(names.key(self.labels[j]))]
+
+    def _take_time(self) -> int:
+        if (named := self._take_one(self._hints.time, "--time")) is not None:
+            return named
+        numeric = [
+            j for j in self.others if j in self.numeric and self.labels[j] not in self.varying
+        ]
+        like = [j for j in numeric if names.is_time_like(self.labels[j])]
+        found = (
+            [j for j in self._like(names.TIME) if j in numeric] or self._like(names.TIME) or like
+        )
+        if not found and numeric and self._unnamed(numeric[0]):
+            found = numeric[:1]
+        if len(found) != 1:
+            which = " or ".join(repr(self.labels[j]) for j in found) or "any of the columns"
+            raise self._fault(f"the time could be {which}. Name its column with --time.")
+        return self._take(found)[0]
+
+    def _take_labels(self) -> int | None:
+        """The column that says what each row measures."""
+        words = [j for j in self.others if j not in self.numeric and j != self.group]
+        matching = [
+            j
+            for j in words
+            if not names.GROUP.fullmatch(key := names.key(self.labels[j]))
+            and not names.CONDITION.fullmatch(key)
+            and all(c in self._hints.observe or self.measured(c) for c in set(self.cells[j]) - {""})
+        ]
+        named = [j for j in self._like(names.OBSERVABLE) if j in words]
+        # Beside a column for each observable, such a column is about something else.
+        wide = any(self.measured(self.labels[j]) for j in self.others if j in self.numeric)
+        return None if wide else self._take_first(named or matching)
+
+    def _take_settings(self) -> None:
+        """A column named after a constant of the model gives that constant's value."""
+        for j in self.others:
+            if j not in self.numeric or j == self.group or self._observed(j):
+                continue
+            target = names.find(self.labels[j], self._constants, self._system.names)
+            if target is None or target in self.sets.values():
+                continue
+            if not self._repeats_times([self.observable]) and len(set(self.cells[j])) > 1:
+                raise self._fault(
+                    f"{self.labels[j]!r} changes over time, but {target} is constant in the model. "
+                    "Use --set if each row is an experiment of its own, or else --ignore."
+                )
+            self.sets[j] = target
+        self._take(list(self.sets))
+
+    def _take_values(self) -> list[int]:
+        if self.observable is None and (found := [j for j in self.others if self._observed(j)]):
+            return self._take(found)
+        aside = {self.group, *self._like(names.ROW_NUMBER), *self._like(names.SPREAD)}
+        # A first column without a name, before the time, numbers the rows.
+        aside |= {0} if self._unnamed(0) else set()
+        numeric = [j for j in self.others if j in self.numeric and j not in aside]
+        found = [j for j in self._like(names.VALUE) if j not in aside]
+        found = found or [j for j in numeric if j not in self._like(names.AVERAGE)] or numeric
+        if len(found) == 1 or (found and self._are_cells(found)):
+            return self._take(found)
+        which = listing([repr(self.labels[j]) for j in found], "or") or "none of the columns"
+        raise self._fault(
+            f"the measurements could be {which}. Name their columns with --value, or say what "
+            f"each measures with --observe COLUMN=FORMULA. The model has {listing(self.varying)}."
+        )
+
+    def _observed(self, column: int) -> bool:
+        named = any(column in self._named(name) for name in self._hints.observe if name)
+        return column != self.group and (named or bool(self.measured(self.labels[column])))
+
+    def _are_cells(self, columns: list[int]) -> bool:
+        """Whether the columns are one quantity in several cells, subjects or replicates."""
+        numbered = all(any(map(str.isdigit, self.labels[j])) for j in columns)
+        alike = numbered or len({self.labels[j] for j in columns}) == 1
+        keys = [self.observable, self.condition, self.group, *self.sets]
+        return alike or ("" in self._hints.observe and not self._repeats_times(keys))
+
+    def _repeats_times(self, within: Sequence[int | None]) -> bool:
+        columns = [self.cells[j] for j in (self.time, *within) if j is not None]
+        return len(set(zip(*columns, strict=True))) < len(self.table)
+
+    def _unnamed(self, column: int) -> bool:
+        return self.labels[column] in map(unnamed, range(column, column + 5))
+
+    def _fault(self, message: str) -> OdeBayesError:
+        return OdeBayesError(f"{self.source}: {message} The columns are {listing(self.labels)}.")
+
+
+def listing(items: Sequence[str], joint: str = "and", most: int = 12) -> str:
+    if len(items) > most:
+        items = [*items[: most - 4], f"{len(items) - most + 4} more"]
+    return f" {joint} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if not is_missing(cell)][:50]
+    return 2 * sum(map(is_number, filled)) >= len(filled) > 0

@@ -1,0 +1,82 @@
+"""What the name of a column, or a label in one, says about its content."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern.replace(" ", "|"))
+
+
+SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0, "week": 604800.0}
+_TIME_UNITS = {
+    "ms": _words("ms msec milliseconds?"),
+    "s": _words("s secs? seconds?"),
+    "min": _words("mins? minutes?"),
+    "h": _words("h hrs? hours?"),
+    "d": _words("d days?"),
+    "week": _words("wks? weeks?"),
+}
+# These match a whole `key`.
+TIME = _words(r"(?:times?|time_?points?|zeit|temps|tiempo)(?:_(?:in_)?[a-z]+)? elapsed_time")
+OBSERVABLE = _words("observables?(_?id)? species variable readout output analyte quantity")
+VALUE = _words("values? measure(ment|d)s? observ(ation|ed) y dv conc(entration)? signal intensity")
+CONDITION = _words("(simulation_?)?condition(_?id)? treatment experiment(_?id)?")
+GROUP = re.compile(
+    "id|(subject|cell|individual|patient|animal|mouse|rat|donor|replicate|rep|well|group|sample"
+    "|batch|run)(_?(id|no|number))?"
+)
+ROW_NUMBER = _words(r"rownames? row index unnamed_0 no")
+SPREAD = re.compile(r"(.*_)?(sd|std|stdev|se|sem|sigma|err|error|cv)(_.*)?|n|count")
+AVERAGE = _words("mean average avg median")
+
+_UNIT = re.compile(r"(?<=\S)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|/\s*(\S+))$")
+_REPLICATE = re.compile(r"_(?:r|rep|replicate|cell)?_?\d+$")
+
+
+def key(label: str) -> str:
+    """In lower case, without a unit and with underscores between words."""
+    return _folded(_UNIT.sub("", label))
+
+
+def time_unit(label: str) -> str | None:
+    """The unit of time that `label` is, or ends in."""
+    last = _folded(label).rpartition("_")[2]
+    return next((unit for unit, spelling in _TIME_UNITS.items() if spelling.fullmatch(last)), None)
+
+
+def is_time_like(label: str) -> bool:
+    """Names such as t, t_min and hours, which other columns may have too."""
+    first, *rest = key(label).split("_")
+    return len(rest) < 2 and (first == "t" or bool(time_unit(first))) and all(map(time_unit, rest))
+
+
+def find(label: str, ids: Collection[str], names: Mapping[str, str]) -> str | None:
+    """The id that `label` stands for: by id or by name, in any case, with or without a unit."""
+    for exact in (label, _UNIT.sub("", label).strip("[]")):
+        if exact in ids:
+            return exact
+    for wanted in filter(None, (_folded(label), key(label))):
+        found = [i for i in ids if _folded(i) == wanted]
+        found = found or [i for i in ids if wanted in (_folded(n := names.get(i, "")), key(n))]
+        if found:
+            return found[0] if len(found) == 1 else None
+    return None
+
+
+def without_replicate(label: str) -> str:
+    return _REPLICATE.sub("", key(label))
+
+
+def identifier(label: str, taken: Collection[str]) -> str:
+    """A valid id that is like `label` and not among `taken`."""
+    letters = unicodedata.normalize("NFKD", label)
+    name = re.sub(r"\W+", "_", re.sub("[\u0300-\u036f]", "", letters), flags=re.ASCII).strip("_")
+    name = name if name[:1].isalpha() else f"id_{name}".rstrip("_")
+    numbered = (f"{name}_{n}" for n in range(2, len(taken) + 3))
+    return name if name not in taken else next(n for n in numbered if n not in taken)
+
+
+def _folded(label: str) -> str:
+    return re.sub(r"[^\w+*']+", "_", label.casefold()).strip("_")
