@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.prediction.layout import Panel
-from odebayes.report import curves, style
+from odebayes.report import comparison, curves, style
 from odebayes.report import fit as fit_figures
 from odebayes.report.page import Block, Details, Heading, Picture, Section, Table
 
@@ -23,20 +23,44 @@ NAMED_GROUPS = 20
 
 def section(groups: Any, examples: Sequence[Block] | None = None) -> Section:
     """Without `examples`, a few groups are shown by their own figures."""
-    blocks = troubles(groups)
+    blocks = _troubles(groups)
     if not groups.summary.empty:
         blocks += _pooled_blocks(groups)
     elif "log_evidence" in groups.table:
         blocks.append(Picture(evidences(groups), "Each group's log evidence, in rising order."))
     blocks += _own_figures(groups) if examples is None else examples
     table = groups.table.drop(columns="verdict")
-    blocks += [Heading("Every group"), long_table(table, ~table["reliable"])]
+    blocks += [Heading("Every group"), _long_table(table, ~table["reliable"])]
     if (details := groups.details) is not None:
-        blocks.append(Details("Every group in detail", [long_table(details)]))
+        blocks.append(Details("Every group in detail", [_long_table(details)]))
     return Section(f"{groups.title} by {groups.by}", groups.verdict, groups.reliable, blocks)
 
 
-def troubles(groups: Any) -> list[Block]:
+def comparison_section(result: Any) -> Section:
+    ensemble = comparison.section(result, {}, result.observables)
+    table = result.table
+    caption = (
+        f"Above zero, a group favours {result.best} over its strongest rival there. The lines "
+        "mark strong and decisive evidence on Jeffreys' scale."
+    )
+    blocks: list[Block] = [
+        Heading("Group by group"),
+        Picture(bayes_factors(result), caption),
+        _long_table(table, ~table["reliable"]),
+        Details("Every group and model", [_long_table(result.details)]),
+        Heading("All groups together"),
+        "Here every group follows the same model, with parameters of its own.",
+        *ensemble.blocks,
+        *(
+            Details(f"The evidence of {name}", [evidence.verdict, *blocks])
+            for name, evidence in result.evidences.items()
+            for blocks in [[*_troubles(evidence), Picture(evidences(evidence))]]
+        ),
+    ]
+    return replace(ensemble, title=f"{ensemble.title} by {result.by}", blocks=blocks)
+
+
+def _troubles(groups: Any) -> list[Block]:
     """Why groups failed or are unreliable."""
     rows = {
         member.label: ("failed" if member.result is None else "unreliable", member.verdict)
@@ -44,10 +68,10 @@ def troubles(groups: Any) -> list[Block]:
         if not member.reliable
     }
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["outcome", "reason"])
-    return [Heading("Groups to look at"), long_table(table.rename_axis(groups.by))] if rows else []
+    return [Heading("Groups to look at"), _long_table(table.rename_axis(groups.by))] if rows else []
 
 
-def long_table(frame: pd.DataFrame, flagged: Any = ()) -> Table:
+def _long_table(frame: pd.DataFrame, flagged: Any = ()) -> Table:
     caption = f"The first {MOST_ROWS:,} rows. The run's folder has them all."
     shown = frame.iloc[:MOST_ROWS].rename(index=str, level=0)
     return Table(shown, caption * (len(frame) > MOST_ROWS), list(flagged)[:MOST_ROWS])
@@ -67,12 +91,12 @@ def parameters(groups: Any) -> style.Figure:
         band = ax.axhspan(pooled["lower"], pooled["upper"], color=style.LIGHT, alpha=0.5, lw=0)
         middle = ax.axhline(pooled["median"], color=style.GREY, lw=0.8)
         low, median, high = np.quantile(frame.to_numpy(), [0.025, 0.5, 0.975], axis=1)
-        ranked(ax, groups, frame.index, median, low, high)
+        _ranked(ax, groups.table["reliable"].loc[frame.index], median, low, high)
         if low.min() > 0 and high.max() > 30 * low.min():
             ax.set_yscale("log")
         style.label(ax, name, f"{groups.by}, in rising order")
     own = "Median and 95% interval" if frame.shape[1] > 1 else "Best fit"
-    _legend(figure, groups, {own: style.BLUE, "Pooled median": middle, "Pooled 95%": band})
+    _legend(figure, {own: style.BLUE, "Pooled median": middle, "Pooled 95%": band}, groups)
     return figure
 
 
@@ -80,19 +104,45 @@ def evidences(groups: Any) -> style.Figure:
     table = groups.table.loc[list(groups)]
     value, error = table["log_evidence"].to_numpy(), 1.96 * table["std_error"].to_numpy()
     figure, (ax,) = style.panels(1, width=style.WIDTH, height=3.0, legend=True)
-    ranked(ax, groups, table.index, value, value - error, value + error)
+    _ranked(ax, table["reliable"], value, value - error, value + error)
     style.label(ax, x=f"{groups.by}, in rising order", y="log evidence")
-    _legend(figure, groups, {"Estimate and 95% interval": style.BLUE})
+    _legend(figure, {"Estimate and 95% interval": style.BLUE}, groups)
     return figure
 
 
-def ranked(ax: Axes, groups: Any, labels: Any, value: Floats, low: Floats, high: Floats) -> None:
+def bayes_factors(result: Any) -> style.Figure:
+    table = result.table
+    value = table["log_bayes_factor"].to_numpy() / np.log(10)
+    error = 1.96 * table["std_error"].to_numpy() / np.log(10)
+    figure, (ax,) = style.panels(1, width=style.WIDTH, height=3.4, legend=True)
+    for level in range(-2, 3):
+        ax.axhline(level, color=style.LIGHT if level else style.GREY, lw=0.8)
+    _ranked(ax, table["reliable"], value, value - error, value + error)
+    if (largest := np.abs(np.nan_to_num(value)).max()) > 30:
+        ax.set_yscale("symlog", linthresh=2)
+        ax.set_ylim(1.5 * min(-2, np.nanmin(value)), 1.5 * max(2, np.nanmax(value)))
+        decades = 10 ** np.arange(1, np.log10(largest) + 0.01)
+        ticks = [
+            *-decades[-decades >= np.nanmin(value)],
+            -2,
+            0,
+            2,
+            *decades[decades <= np.nanmax(value)],
+        ]
+        ax.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
+    style.label(ax, x=f"{result.by}, in rising order", y=f"log₁₀ Bayes factor for {result.best}")
+    _legend(figure, {"Estimate and 95% interval": style.BLUE}, *result.evidences.values())
+    return figure
+
+
+def _ranked(ax: Axes, reliable: pd.Series, value: Floats, low: Floats, high: Floats) -> None:
+    """`reliable` is indexed by the groups' labels."""
     order = np.argsort(value, kind="stable")
     place, few = np.arange(1, len(order) + 1), len(order) <= NAMED_GROUPS
-    colors = [style.BLUE if groups.member(labels[i]).reliable else style.RED for i in order]
+    colors = [style.BLUE if good else style.RED for good in reliable.iloc[order]]
     ax.vlines(place, low[order], high[order], colors, lw=1.5 if few else 0.7, alpha=0.45)
     ax.scatter(place, value[order], 18 if few else 5, colors, lw=0, zorder=3)
-    names = [str(labels[i]) for i in order]
+    names = list(map(str, reliable.index[order]))
     room = 11 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
     if few and len(names) * (1 + max(map(len, names))) < room:
         ax.set_xticks(place, names)
@@ -106,7 +156,7 @@ def fitted_curves(groups: Any) -> list[Block]:
     frames: list[pd.DataFrame] = []
     for label in _examples(groups, MOST_PANELS):
         fit, offset = groups[label], sum(map(len, frames))
-        own, values = fit_figures._curves(fit.problem, fit.x)
+        own, values = fit_figures.fitted_curves(fit.problem, fit.x)
         if panels and len(panels) + len(own) > MOST_PANELS:
             break
         frames.append(values)
@@ -118,7 +168,7 @@ def fitted_curves(groups: Any) -> list[Block]:
             title = f"{groups.by} {label}: {panel.title}"
             panels.append(replace(panel, title=title, lines=tuple(lines)))
     values = pd.concat(frames, ignore_index=True)
-    figure = curves.draw(panels, values, fit_figures._KEYS, groups.problem.simulated)
+    figure = curves.draw(panels, values, fit_figures.KEYS, groups.problem.simulated)
     caption = f"{len(frames)} of the {len(groups):,} groups, any unreliable ones first."
     return [Heading("Fits against the data"), Picture(figure, caption)]
 
@@ -167,9 +217,9 @@ def _with_range(frame: pd.DataFrame, *columns: str) -> list[str]:
     return ["{:.4g} [{:.4g}, {:.4g}]".format(*row) for row in frame[list(columns)].to_numpy()]
 
 
-def _legend(figure: style.Figure, groups: Any, entries: dict[str, Any]) -> None:
-    if not all(member.reliable for member in groups.finished):
+def _legend(figure: style.Figure, entries: dict[str, Any], *results: Any) -> None:
+    if not all(member.reliable for groups in results for member in groups.finished):
         entries["Unreliable"] = style.RED
-    if groups.problem.simulated:
+    if results[0].problem.simulated:
         entries["From simulated data"] = "none"
     style.add_legend(figure, entries)

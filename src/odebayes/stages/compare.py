@@ -14,6 +14,8 @@ from odebayes.errors import OdeBayesError
 from odebayes.selection.options import EvidenceOptions
 from odebayes.selection.ranking import Contender, Ranking, check_request, rank
 from odebayes.stages.evidence import Evidence, evidence
+from odebayes.stages.group_comparison import rank_groups, require_same_groups
+from odebayes.stages.group_results import EvidenceByGroup
 from odebayes.stages.result import Result
 from odebayes.stages.run import Out, open_stage
 from odebayes.tasks import generator
@@ -65,15 +67,17 @@ def compare(
     sampler: str = EvidenceOptions.sampler,
     budget: int | None = None,
     starts: int | None = None,
+    by: str | None = None,
     seed: int = 0,
     workers: int | None = None,
     executor: Any = None,
     out: Out = None,
-) -> Comparison:
+) -> Any:
     """Ranks `models`, each a problem or a finished fit, posterior or evidence of one.
 
     A list takes its names from the problems. `nested` has pairs (smaller, larger) for likelihood
     ratio tests. `observables` limits the data. `std_error` is that of each log evidence.
+    The result is a `Comparison`; with `by`, a column of the measurements, a `ComparisonByGroup`.
     """
     from odebayes.selection.estimators import require_proper_priors
 
@@ -87,11 +91,13 @@ def compare(
     sizes = {name: len(problem.parameter_ids) for name, problem in problems.items()}
     check_request(sizes, pairs, prior_probabilities)
     require_same_measurements(problems)
+    if by := by or next((model.by for model in given.values() if hasattr(model, "by")), None):
+        require_same_groups(problems, by)
     for problem in problems.values():
         require_proper_priors(problem)
 
     lineup = Lineup(" against ".join(given), any(p.simulated for p in problems.values()))
-    settings: dict[str, Any] = {"method": method, "sampler": sampler}
+    settings: dict[str, Any] = {"method": method, "sampler": sampler, "by": by}
     growing: dict[str, Any] = {"std_error": std_error, "budget": budget, "starts": starts}
     questions = {"nested": [*map(list, pairs)], "prior_probabilities": prior_probabilities}
     fingerprints = {name: problem.fingerprint for name, problem in problems.items()}
@@ -113,6 +119,10 @@ def compare(
             for place, (name, model) in enumerate(sorted(given.items()), 1)
         }
         evidences = {name: evidences[name] for name in given}
+        if by:
+            return stage.save(
+                rank_groups(evidences, pairs, prior_probabilities, problem=lineup, observables=kept)
+            )
         contenders = {name: contender(result) for name, result in evidences.items()}
         ranking = rank(contenders, pairs, prior_probabilities)
         return stage.save(
@@ -191,13 +201,16 @@ def _limited(name: str, model: Any, observables: tuple[str, ...]) -> "Problem":
     return problem_of(model).keep(observables=observables)
 
 
-def _evidence_of(model: Any, **options: Any) -> Evidence:
-    if isinstance(model, Evidence):
+def _evidence_of(model: Any, **options: Any) -> Any:
+    if (
+        isinstance(model, Evidence | EvidenceByGroup)
+        and getattr(model, "by", None) == options["by"]
+    ):
         return model
     return evidence(problem_of(model), model if isinstance(model, Result) else None, **options)
 
 
 def _folder(name: str, place: int) -> str:
-    """A name that is unsafe in a path, or could differ from another by case alone, gets a number."""
+    """A name that is unsafe in a path, or may clash where case is ignored, gets a number."""
     safe = re.sub(r"[^a-z0-9_-]", "_", name.lower())[:60]
     return name if name and safe == name else f"{safe}.{place}"

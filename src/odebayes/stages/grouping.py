@@ -1,4 +1,4 @@
-"""Gives a stage the option `by=`, which runs it on each group as one task."""
+"""Gives a stage the option `by=`, which runs it on each group."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -14,10 +14,13 @@ from odebayes.stages.groups import Groups, Member, group_problem
 from odebayes.stages.result import Result
 from odebayes.stages.run import open_stage, saved_result
 from odebayes.tasks import Runner, TaskFailure
+from odebayes.workflow.runner import COSTLY_MICROSECONDS
 
 # Arguments that say where a stage runs, and those that hold an earlier stage's result.
 _PLACE = ("out", "workers", "executor")
 _EARLIER = ("fit", "posterior")
+# Fewer groups than this would leave workers idle, so they count as costly sooner.
+_MANY_GROUPS = 20
 _DOC = "With `by`, each value of that column of the measurements is a problem of its own."
 
 
@@ -86,6 +89,9 @@ def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) ->
     earlier = {name: options.pop(name) for name in _EARLIER if name in options}
     with suppress(_CheckedError):
         function(problem, **options, executor=_Checker())
+    # A model that cannot be built is no fault of a group, and must not be saved as one.
+    first = group_problem(problem, by, *next(iter(rows.items())))
+    first.solve(first.nominal)
 
     if needed in earlier:
         starts = options.pop("starts", None)
@@ -111,13 +117,16 @@ def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) ->
             for label, at in rows.items()
         ]
         job = _Job(kind, function, problem, by, options)
+        if first.cost >= COSTLY_MICROSECONDS * min(1, len(groups) / _MANY_GROUPS):
+            # One after another, each with all the workers, and saved in the stage's own steps.
+            records: list[Any] = [_member(job, group, stage.runner) for group in groups]
+        else:
+            records = stage.runner.map(_member, job, groups, label="groups")
         members = tuple(
             Member(group.label, False, f"Its worker failed: {record.reason}.")
             if isinstance(record, TaskFailure)
             else record
-            for group, record in zip(
-                groups, stage.runner.map(_member, job, groups, label="groups"), strict=True
-            )
+            for group, record in zip(groups, records, strict=True)
         )
         if all(member.result is None for member in members):
             raise OdeBayesError(
@@ -126,7 +135,7 @@ def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) ->
         return stage.save(kind(by, members, problem=problem))
 
 
-def _member(job: _Job, group: _Group) -> Member:
+def _member(job: _Job, group: _Group, runner: Runner | None = None) -> Member:
     for member in group.earlier.values():
         if member.result is None:
             return member
@@ -135,7 +144,7 @@ def _member(job: _Job, group: _Group) -> Member:
         options = job.options | {
             name: replace(member.result, problem=problem) for name, member in group.earlier.items()
         }
-        options |= {"seed": _seed(job.options["seed"], group.label), "executor": Runner()}
+        options |= {"seed": _seed(job.options["seed"], group.label), "executor": runner or Runner()}
         result = job.kind.compute(job.function, problem, options)
         return Member(
             group.label,

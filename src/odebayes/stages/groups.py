@@ -106,7 +106,7 @@ class Groups(Result):
 
     # Tables.
 
-    @property
+    @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each group, with its estimate (or median) of each shared parameter."""
         index = pd.Index([member.label for member in self.members], name=self.by)
@@ -177,9 +177,9 @@ class Groups(Result):
         count = f"{len(self.members):,} group{'s' * (len(self.members) > 1)} by {self.by}"
         sentences = [f"{count}, all reliable." if self.reliable else f"{count}.", self.finding]
         if doubtful:
-            sentences.append(f"Unreliable: {_some(doubtful)}.")
+            sentences.append(f"Unreliable: {some(doubtful)}.")
         if failures := self.failures:
-            sentences.append(f"Failed, and left out: {_some(list(failures))}.")
+            sentences.append(f"Failed, and left out: {some(list(failures))}.")
         return " ".join(filter(None, sentences))
 
     @property
@@ -216,6 +216,6 @@ class Groups(Result):
         return group_rows(self.problem.tables, self.by)
 
 
-def _some(labels: list[Any], most: int = 5) -> str:
+def some(labels: list[Any], most: int = 5) -> str:
     rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
     return ", ".join(map(str, labels[:most])) + rest

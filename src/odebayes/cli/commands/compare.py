@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from odebayes.cli.commands.evidence import Budget, Method, Sampler, StdError
-from odebayes.cli.shared import Out, Scheduler, Seed, Starts, Workers, finish
+from odebayes.cli.shared import By, Out, Scheduler, Seed, Starts, Workers, finish
 
 Problems = Annotated[
     list[str],
@@ -33,6 +33,7 @@ def command(
     sampler: Sampler = "auto",
     budget: Budget = None,
     starts: Starts = None,
+    by: By = None,
     seed: Seed = 0,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -52,6 +53,7 @@ def command(
         sampler=sampler,
         budget=budget,
         starts=starts,
+        by=by,
         seed=seed,
         workers=workers,
         executor=scheduler,
