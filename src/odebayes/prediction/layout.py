@@ -38,6 +38,10 @@ class Panel:
     # Labels for x = 0, 1, ..., where x is no quantity.
     categories: tuple[str, ...] = ()
 
+    @property
+    def rows(self) -> Indices:
+        return np.concatenate([rows for line in self.lines for rows in (line.curve, line.marks)])
+
 
 class Layout:
     """Collects panels, and the arguments of `Problem.with_measurements` that fill them."""

@@ -34,7 +34,7 @@ def draw(
         _panel(ax, panel, arrays)
 
     lines = [line for panel in panels for line in panel.lines]
-    rows = np.concatenate([_rows(line) for line in lines])
+    rows = np.concatenate([panel.rows for panel in panels])
     entries: dict = {}
     if any(len(line.measured_y) for line in lines):
         dot = Line2D([], [], ls="", marker="o", ms=3.5, color=style.INK)
@@ -70,7 +70,7 @@ def pictures(
 
 
 def _panel(ax: Axes, panel: Panel, values: dict[str, Floats]) -> None:
-    colors = style.colors(len(panel.lines))
+    colors = style.colors(len(panel.lines), ordered=len(panel.lines) > 4)
     with_data = sum(len(line.measured_y) > 0 for line in panel.lines)
     for line, color in zip(panel.lines, colors, strict=True):
         _line(ax, line, values, color, color if with_data > 1 else style.INK)
@@ -79,7 +79,7 @@ def _panel(ax: Axes, panel: Panel, values: dict[str, Floats]) -> None:
     if panel.categories:
         _categories(ax, panel.categories)
     elif panel.log_x:
-        x = np.concatenate([values["x"][_rows(line)] for line in panel.lines])
+        x = values["x"][panel.rows]
         if x.min() > 0:
             ax.set_xscale("log")
         else:
@@ -130,7 +130,7 @@ def _line(ax: Axes, line: Line, values: dict[str, Floats], color: str, dots: str
 
 
 def _limit_y(ax: Axes, panel: Panel, values: dict[str, Floats], headroom: float) -> None:
-    rows = np.concatenate([_rows(line) for line in panel.lines])
+    rows = panel.rows
     measured = np.concatenate([line.measured_y for line in panel.lines])
     shown = np.concatenate([measured, *(v[rows] for name, v in values.items() if name != "x")])
     shown = shown[np.isfinite(shown)]
@@ -160,7 +160,3 @@ def _categories(ax: Axes, labels: Sequence[str]) -> None:
     box, lift = ax.get_position(), max(0, 0.028 * max(map(len, shown)) - 0.25)
     lift *= ax.figure.dpi / ax.figure.bbox.height
     ax.set_position((box.x0, box.y0 + lift, box.width, box.height - lift))
-
-
-def _rows(line: Line) -> Floats:
-    return np.concatenate([line.curve, line.marks])

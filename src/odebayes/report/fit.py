@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 
 # Starts this close to the best objective fit the data about equally well.
 NEARLY_BEST = 2.0
-_KEYS = ("Best fit", "95% of the noise")
+KEYS = ("Best fit", "95% of the noise")
 
 
 def plot(problem: "Problem", multistart: "Multistart", kind: str = "data") -> style.Figure:
     """One figure: the fit against the "data", the "waterfall", "parameters" or "residuals"."""
     match kind:
         case "data":
-            return curves.draw(*_curves(problem, multistart.x), _KEYS, problem.simulated)
+            return curves.draw(*fitted_curves(problem, multistart.x), KEYS, problem.simulated)
         case "waterfall":
             return _waterfall(multistart)
         case "parameters":
@@ -51,8 +51,8 @@ def section(problem: "Problem", multistart: "Multistart") -> Section:
         *_parameter_blocks(problem, multistart),
         Heading("Fit against the data"),
         *curves.pictures(
-            *_curves(problem, multistart.x),
-            _KEYS,
+            *fitted_curves(problem, multistart.x),
+            KEYS,
             problem.simulated,
             "The shading should hold 95% of the measurements if the best fit is true. It shows the "
             "noise alone, not the uncertainty of the parameters.",
@@ -62,7 +62,7 @@ def section(problem: "Problem", multistart: "Multistart") -> Section:
     return Section("Fit", multistart.verdict, multistart.reliable, blocks)
 
 
-def _curves(problem: "Problem", x: Floats) -> tuple[list[Panel], pd.DataFrame]:
+def fitted_curves(problem: "Problem", x: Floats) -> tuple[list[Panel], pd.DataFrame]:
     layout = measured_layout(problem, time_points=150, dose_points=25)
     dense = problem.tuned_at(x).with_measurements(layout.rows, layout.conditions)
     mean, noise = dense.observe(x, dense.solve(x))
@@ -179,9 +179,7 @@ def _parameters(problem: "Problem", multistart: "Multistart") -> style.Figure:
     runs = list(evenly(order, max(20, -(-len(order) // 3))))
     longest = max(map(len, runs))
     width, height = (7.0 if len(runs) == 1 else style.WIDTH), 0.75 + 0.18 * longest
-    figure, axes = style.panels(
-        len(runs), 3, width=width / len(runs), height=height, legend=True
-    )
+    figure, axes = style.panels(len(runs), 3, width=width / len(runs), height=height, legend=True)
     height = figure.get_figheight()
     for column, (ax, run) in enumerate(zip(axes, runs, strict=True)):
         names = [style.shorten(space.ids[i], 28) for i in run]
