@@ -8,29 +8,19 @@ from pathlib import Path
 
 import sympy as sp
 from amici._symbolic import DEModel, DifferentialState, Event, FixedParameter, FreeParameter
+from amici.exporters.sundials.cxxcodeprinter import AmiciCxxCodePrinter
 from amici.exporters.sundials.de_export import DEExporter
 from amici.importers.utils import amici_time_symbol
 
-from odebayes.errors import OdeBayesError
 from odebayes.model.dynamics import Dynamics
 from odebayes.model.system import TIME, symbol
 
-_REWRITES = {
-    sp.tan: lambda a: sp.sin(a) / sp.cos(a),
-    sp.cot: lambda a: sp.cos(a) / sp.sin(a),
-    sp.sec: lambda a: 1 / sp.cos(a),
-    sp.csc: lambda a: 1 / sp.sin(a),
-    sp.coth: lambda a: 1 / sp.tanh(a),
-    sp.sech: lambda a: 1 / sp.cosh(a),
-    sp.csch: lambda a: 1 / sp.sinh(a),
-    sp.asec: lambda a: sp.acos(1 / a),
-    sp.acsc: lambda a: sp.asin(1 / a),
-    sp.acot: lambda a: sp.atan(1 / a),
-    sp.asech: lambda a: sp.acosh(1 / a),
-    sp.acsch: lambda a: sp.asinh(1 / a),
-    sp.acoth: lambda a: sp.atanh(1 / a),
+_PRINTED = {
+    "Select": lambda sign, positive, other: f"(({sign}) > 0 ? ({positive}) : ({other}))",
+    "Nudged": lambda value: f"(({value}) + 1e-150)",
+    "Flat": lambda value: f"({value})",
 }
-_UNSUPPORTED = (sp.floor, sp.ceiling, sp.gamma)
+_ADJOINT = ("deltaxB", "deltaxB_at_trigger", "stauB", "deltaqB", "dtaudx", "dtaudp")
 
 
 def write_sources(dynamics: Dynamics, name: str, folder: Path) -> None:
@@ -45,85 +35,94 @@ def write_sources(dynamics: Dynamics, name: str, folder: Path) -> None:
     parameter_scales = {q: symbol(f"scale_{q.name}") for q in dynamics.parameters}
     scaled = {s: scale * s for s, scale in (scales | parameter_scales).items()}
     scaled[TIME] = amici_time_symbol
-    parameters = set(dynamics.parameters)
 
-    def prepare(formula: sp.Expr) -> sp.Expr:
-        for found in formula.atoms(*_UNSUPPORTED):
-            function = "factorial" if found.func is sp.gamma else found.func
-            raise OdeBayesError(
-                f"{dynamics.source}: {function} of time or of a changing quantity is not supported "
-                "in rates or events. Use piecewise or an event."
-            )
-        formula = formula.replace(
-            lambda part: part.func in _REWRITES, lambda part: _REWRITES[part.func](*part.args)
-        )
-        formula = formula.replace(sp.Piecewise, lambda *pieces: _steps(pieces, parameters))
-        return formula.xreplace(scaled)
-
-    # Derivatives of x^n must not divide by x, which often starts at zero.
-    model = DEModel(simplify=lambda formula: sp.powsimp(formula, deep=True, combine="exp"))
-    for state, derivative in zip(dynamics.states, dynamics.derivatives, strict=True):
-        rate = inverses[state] * prepare(derivative)
+    model = _Model(simplify=_merge_powers)
+    derivatives, events = dynamics.switched
+    for state, derivative in zip(dynamics.states, derivatives, strict=True):
+        rate = inverses[state] * derivative.xreplace(scaled)
         model.add_component(DifferentialState(state, state.name, sp.S.Zero, rate))
     for free in (*dynamics.parameters, symbol("idle")):
         model.add_component(FreeParameter(free, free.name, 1.0))
     for fixed in (*scales.values(), *inverses.values(), *parameter_scales.values()):
         model.add_component(FixedParameter(fixed, fixed.name, 1.0))
-    for index, event in enumerate(dynamics.events):
-        model.add_component(
-            Event(
-                symbol=sp.Symbol(f"event{index}"),
-                name=f"event{index}",
-                value=prepare(_root(event.trigger)),
-                assignments={s: prepare(new) / scales[s] for s, new in event.assignments.items()},
-                initial_value=event.starts_true,
-                use_values_from_trigger_time=event.values_from_trigger_time,
-                priority=event.priority,
-            )
+    for index, (flag, event) in enumerate(events):
+        component = Event(
+            symbol=flag,
+            name=flag.name,
+            value=sp.S.One,
+            assignments={
+                s: new.xreplace(scaled) / scales[s] for s, new in event.assignments.items()
+            },
+            initial_value=event.starts_true,
+            use_values_from_trigger_time=event.values_from_trigger_time,
+            priority=sp.Integer(len(events) - index),
         )
+        # Set afterwards, or AMICI would solve it for the time and lose the sense of > and >=.
+        component.set_val(event.trigger.xreplace(scaled))
+        model.add_component(component)
     model.generate_basic_variables()
-    DEExporter(model, output_dir=folder, model_name=name).generate_model_code()
+    _Exporter(model, name, folder).generate_model_code()
 
 
-def _root(condition: sp.Basic) -> sp.Expr:
-    """A function that is at least zero where `condition` holds."""
-    if condition in (sp.true, sp.false):
-        return sp.Float(1 if condition else -1)
-    if isinstance(condition, sp.And | sp.Or):
-        return (sp.Min if isinstance(condition, sp.And) else sp.Max)(*map(_root, condition.args))
-    if isinstance(condition, sp.Eq):
-        return _root(sp.Ge(*condition.args) & sp.Le(*condition.args))
-    if isinstance(condition, sp.Ne):
-        return _root(sp.Gt(*condition.args) | sp.Lt(*condition.args))
-    if condition.is_Relational:
-        return condition.gts - condition.lts
-    return _root(sp.to_nnf(condition))
+def _merge_powers(formula: sp.Expr) -> sp.Expr:
+    """Derivatives of x^n must not divide by x, which often starts at zero."""
+    if all(power.exp.is_Integer for power in formula.atoms(sp.Pow)):
+        return formula
+    return sp.powsimp(formula, deep=True, combine="exp")
 
 
-def _steps(pieces: tuple[tuple[sp.Expr, sp.Basic], ...], parameters: set[sp.Symbol]) -> sp.Expr:
-    """A piecewise formula in unit steps, whose jumps AMICI locates and differentiates."""
-    total, still_open = sp.S.Zero, sp.S.One
-    for value, condition in pieces:
-        holds = _indicator(condition, parameters)
-        total += value * still_open * holds
-        still_open *= 1 - holds
-    return total
+class _Model(DEModel):
+    def parse_events(self) -> None:
+        """The roots are all listed already."""
+
+    def _compute_equation(self, name: str) -> None:
+        if name in (*_ADJOINT, "deltasx"):
+            self._eqs[name] = []
+        else:
+            super()._compute_equation(name)
 
 
-def _indicator(condition: sp.Basic, parameters: set[sp.Symbol]) -> sp.Expr:
-    if condition in (sp.true, sp.false):
-        return sp.Integer(bool(condition))
-    if isinstance(condition, sp.And):
-        return sp.Mul(*(_indicator(part, parameters) for part in condition.args))
-    if isinstance(condition, sp.Or):
-        return 1 - sp.Mul(*(1 - _indicator(part, parameters) for part in condition.args))
-    if not condition.is_Relational:
-        return _indicator(sp.to_nnf(condition), parameters)
-    if condition.free_symbols <= parameters:
-        (switch,) = condition.free_symbols  # already 0 or 1
-        return switch if condition.subs(switch, 1) else 1 - switch
-    if isinstance(condition, sp.Eq):
-        return _indicator(sp.Ge(*condition.args) & sp.Le(*condition.args), parameters)
-    if isinstance(condition, sp.Ge | sp.Le):
-        return sp.Heaviside(_root(condition), 1)
-    return 1 - _indicator(~condition, parameters)
+class _Printer(AmiciCxxCodePrinter):
+    def __init__(self, known: dict[str, object]) -> None:
+        super().__init__()
+        ours = {name: [(lambda *_: True, printed)] for name, printed in _PRINTED.items()}
+        self.known_functions = known | ours
+
+    def _print_Pow(self, power: sp.Pow) -> str:
+        # A call of pow costs as much as dozens of products.
+        if power.exp.is_Integer and 2 < abs(power.exp) <= 16:
+            return f"__builtin_powi({self._print(power.base)}, {power.exp})"
+        return str(super()._print_Pow(power))
+
+
+class _Exporter(DEExporter):
+    def __init__(self, model: DEModel, name: str, folder: Path) -> None:
+        super().__init__(model, output_dir=folder, model_name=name)
+        self._code_printer = _Printer(self._code_printer.known_functions)
+
+    def _get_function_body(self, function: str, equations: sp.Matrix) -> list[str]:
+        if function == "deltasx" and self.model.num_events():
+            return self._sensitivity_jump()
+        return super()._get_function_body(function, equations)
+
+    def _sensitivity_jump(self) -> list[str]:
+        """AMICI would write a line for every event, parameter and state. `stau` is -dτ/dp."""
+        model, code = self.model, self._code_printer.doprint
+        factors = {amici_time_symbol: "-stau[0]"}
+        factors |= {p: f"ip == {j}" for j, p in enumerate(model.sym("p"))}
+        for j, (now, used) in enumerate(zip(model.sym("x"), model.sym("x_eval"), strict=True)):
+            factors[now] = f"sx[{j}] - xdot_pre[{j}] * stau[0]"
+            factors[used] = f"sx_eval[{j}] - xdot_eval[{j}] * stau[0]"
+        lines = [
+            f"for (int i = 0; i < {model.num_states_solver()}; ++i)",
+            "    deltasx[i] = (xdot[i] - xdot_pre[i]) * stau[0];",
+        ]
+        for event, jumps in enumerate(model.eq("deltax")):
+            for i, jump in enumerate(jumps):
+                lines += [
+                    f"if (ie == {event} && ({factor}) != 0)"
+                    f" deltasx[{i}] += ({factor}) * ({code(jump.diff(s))});"
+                    for s, factor in factors.items()
+                    if jump.args and jump.has(s)
+                ]
+        return lines

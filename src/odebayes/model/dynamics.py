@@ -1,11 +1,13 @@
 """The part of a model that a solver needs, without its names or values."""
 
 import hashlib
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import astuple, dataclass, replace
+from functools import cache, cached_property, lru_cache
 
 import sympy as sp
+from sympy.core.relational import Relational
 
+from odebayes.model.switches import Switched, switched
 from odebayes.model.system import TIME, Event, System, symbol
 
 
@@ -18,22 +20,27 @@ class Dynamics:
     parameters: tuple[sp.Symbol, ...]
     derivatives: tuple[sp.Expr, ...]
     events: tuple[Event, ...]
-    # What each parameter stands for, in the system's constants.
+    # What each parameter stands for, in the system's constants and `fires_at_start`.
     meanings: tuple[sp.Expr, ...]
+    # States that are always needed, since they keep the solver's steps short.
+    pacers: tuple[sp.Symbol, ...] = ()
+
+    @cached_property
+    def switched(self) -> Switched:
+        return switched(self.derivatives, self.events, {TIME, *self.states})
 
     @cached_property
     def digest(self) -> str:
         """The same for models that differ only in their values."""
-        events = [
-            (
-                replace(event, trigger=None, assignments={}),
-                event.trigger,
-                *event.assignments.items(),
-            )
-            for event in self.events
-        ]
-        text = sp.srepr((self.derivatives, events), order="none")
-        return hashlib.sha256(text.encode()).hexdigest()
+        derivatives, events = self.switched
+        text = sp.srepr((derivatives, [astuple(event) for _, event in events]), order="none")
+        return hashlib.sha256(f"{len(self.parameters)} {text}".encode()).hexdigest()
+
+
+@cache
+def fires_at_start(index: int) -> sp.Symbol:
+    """1 if that event fires as an integration starts, else 0. It depends on what came before."""
+    return symbol(f"<event {index} fires at the start>")
 
 
 @lru_cache(maxsize=16)
@@ -45,33 +52,35 @@ def dynamics_of(system: System) -> Dynamics:
     def parameter(meaning: sp.Expr) -> sp.Symbol:
         return parameters.setdefault(meaning, symbol(f"q{len(parameters)}"))
 
+    @cache
     def rename(part: sp.Basic) -> sp.Basic:
         if part in moving:
             return states.get(part, part)
         if not part.free_symbols:
             return part
         # Switches and special functions of constants are worked out before the solve. That spares
-        # the solver root functions that never change sign, and functions that AMICI lacks.
+        # the solver root functions that never change sign.
         if (part.is_Symbol or isinstance(part, sp.Function)) and not part.free_symbols & moving:
             return parameter(part)
-        if isinstance(part, sp.core.relational.Relational) and not part.free_symbols & moving:
+        if isinstance(part, Relational) and not part.free_symbols & moving:
             return parameter(sp.Piecewise((1, part), (0, True))) > sp.S.Half
         return part.func(*map(rename, part.args))
 
     derivatives = tuple(rename(system.derivatives[state]) for state in system.states)
-    events = tuple(
-        replace(
-            event,
-            trigger=rename(event.trigger),
-            assignments={states[s]: rename(value) for s, value in event.assignments.items()},
+    events = []
+    for index, event in enumerate(system.events):
+        assignments = {states[s]: rename(value) for s, value in event.assignments.items()}
+        later = replace(
+            event, trigger=rename(event.trigger), assignments=assignments, starts_true=True
         )
-        for event in system.events
-    )
+        at_start = parameter(fires_at_start(index)) > sp.S.Half
+        events += [replace(later, trigger=at_start, starts_true=False), later]
     return Dynamics(
         source=system.source,
         states=tuple(states.values()),
         parameters=tuple(parameters.values()),
         derivatives=derivatives,
-        events=events,
+        events=tuple(events),
         meanings=tuple(parameters),
+        pacers=tuple(states[pacer] for pacer in system.pacers),
     )

@@ -1,123 +1,126 @@
 """libSBML's syntax trees as SymPy expressions. No text is ever evaluated."""
 
-from collections.abc import Callable, Mapping
-from functools import reduce
-from itertools import pairwise
+import math
+from collections.abc import Mapping
 
 import libsbml
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
-from odebayes.errors import OdeBayesError
+from odebayes.model import algebra
+from odebayes.model.algebra import FormulaError, apply, number
 from odebayes.model.system import TIME, symbol
 
-RATE_OF = sp.Function("rateOf")
-_AVOGADRO = 6.02214179e23  # SBML's value, not the SI's
+type Scope = Mapping[str, sp.Basic]
 
-
-def as_number(value: sp.Basic) -> sp.Expr:
-    return value if isinstance(value, sp.Expr) else sp.Piecewise((1, value), (0, True))
-
-
-def as_condition(value: sp.Basic) -> Boolean:
-    return sp.Ne(value, 0) if isinstance(value, sp.Expr) else value
-
-
-def number(value: float) -> sp.Expr:
-    """Whole numbers stay exact, so that x^2 is a polynomial and 0 * x is nothing."""
-    return sp.Integer(int(value)) if abs(value) < 2**31 and value % 1 == 0 else sp.Float(value)
-
-
-def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-    # Exact powers of exact numbers can have billions of digits.
-    if base.is_Number and exponent.is_Number:
-        return base.evalf() ** exponent.evalf()
-    return base**exponent
-
-
-def _chain(relation: Callable[..., Boolean]) -> Callable[..., Boolean]:
-    return lambda *values: sp.And(*(relation(a, b) for a, b in pairwise(values)))
-
-
-def _quotient(a: sp.Expr, b: sp.Expr) -> sp.Expr:
-    return sp.sign(a / b) * sp.floor(abs(a / b))
-
+# MathML writes as two or three levels what is one in the result, and calls count as levels too.
+_MAX_NESTING = 4 * algebra.MAX_DEPTH
 
 _CONSTANTS = {
     libsbml.AST_NAME_TIME: TIME,
-    libsbml.AST_NAME_AVOGADRO: sp.Float(_AVOGADRO),
-    libsbml.AST_CONSTANT_E: sp.E,
-    libsbml.AST_CONSTANT_PI: sp.pi.evalf(17),
+    libsbml.AST_NAME_AVOGADRO: number(6.02214179e23),  # SBML's value, not the SI's
+    libsbml.AST_CONSTANT_E: number(math.e),
+    libsbml.AST_CONSTANT_PI: number(math.pi),
     libsbml.AST_CONSTANT_TRUE: sp.true,
     libsbml.AST_CONSTANT_FALSE: sp.false,
 }
-_LOGIC = {
-    libsbml.AST_LOGICAL_AND: sp.And,
-    libsbml.AST_LOGICAL_OR: sp.Or,
-    libsbml.AST_LOGICAL_NOT: sp.Not,
-    libsbml.AST_LOGICAL_XOR: lambda *parts: sp.to_nnf(sp.Xor(*parts)),
-    libsbml.AST_LOGICAL_IMPLIES: lambda premise, result: ~premise | result,
-}
-_ARITHMETIC: dict[int, Callable[..., sp.Basic]] = {
-    libsbml.AST_PLUS: sp.Add,
-    libsbml.AST_TIMES: sp.Mul,
-    libsbml.AST_MINUS: lambda a, *rest: reduce(sp.Expr.__sub__, rest, a) if rest else -a,
-    libsbml.AST_DIVIDE: lambda a, b: a / b,
-    libsbml.AST_POWER: power,
-    libsbml.AST_FUNCTION_POWER: power,
-    libsbml.AST_FUNCTION_ROOT: lambda degree, a: power(a, 1 / degree),
-    libsbml.AST_FUNCTION_LOG: lambda base, a: sp.log(a) / sp.log(base).evalf(17),
-    libsbml.AST_FUNCTION_LN: sp.log,
-    libsbml.AST_FUNCTION_EXP: sp.exp,
-    libsbml.AST_FUNCTION_ABS: sp.Abs,
-    libsbml.AST_FUNCTION_FLOOR: sp.floor,
-    libsbml.AST_FUNCTION_CEILING: sp.ceiling,
-    libsbml.AST_FUNCTION_FACTORIAL: lambda a: sp.gamma(a + sp.Float(1)),
-    libsbml.AST_FUNCTION_MAX: sp.Max,
-    libsbml.AST_FUNCTION_MIN: sp.Min,
-    libsbml.AST_FUNCTION_QUOTIENT: _quotient,
-    libsbml.AST_FUNCTION_REM: lambda a, b: a - b * _quotient(a, b),
-    libsbml.AST_FUNCTION_RATE_OF: RATE_OF,
-    libsbml.AST_RELATIONAL_EQ: _chain(sp.Eq),
-    libsbml.AST_RELATIONAL_NEQ: _chain(sp.Ne),
-    libsbml.AST_RELATIONAL_GT: _chain(sp.Gt),
-    libsbml.AST_RELATIONAL_GEQ: _chain(sp.Ge),
-    libsbml.AST_RELATIONAL_LT: _chain(sp.Lt),
-    libsbml.AST_RELATIONAL_LEQ: _chain(sp.Le),
+_OPERATIONS = {
+    libsbml.AST_POWER: "pow",
+    libsbml.AST_FUNCTION_POWER: "pow",
     **{
-        getattr(libsbml, f"AST_FUNCTION_{sbml}{name}{h}".upper()): getattr(sp, f"{sympy}{name}{h}")
-        for name in ("sin", "cos", "tan", "sec", "csc", "cot")
-        for h in ("", "h")
-        for sbml, sympy in (("", ""), ("arc", "a"))
+        getattr(libsbml, constant): name
+        for name in algebra.FUNCTIONS
+        for group in ("", "FUNCTION_", "LOGICAL_", "RELATIONAL_")
+        if hasattr(libsbml, constant := f"AST_{group}{name.upper()}")
     },
 }
+_CHAINED = {
+    libsbml.AST_PLUS,
+    libsbml.AST_MINUS,
+    libsbml.AST_TIMES,
+    libsbml.AST_LOGICAL_AND,
+    libsbml.AST_LOGICAL_OR,
+}
 
 
-def convert(
-    node: libsbml.ASTNode, model: libsbml.Model, scope: Mapping[str, sp.Basic], where: str
-) -> sp.Basic:
-    """`scope` binds local names; calls of the model's function definitions are inlined."""
-    kind = node.getType()
-    if kind == libsbml.AST_NAME:
-        name = node.getName()
-        return scope[name] if name in scope else symbol(name)
-    if kind in _CONSTANTS:
-        return _CONSTANTS[kind]
-    if node.isNumber():
-        return number(node.getValue())
-    parts = [convert(node.getChild(i), model, scope, where) for i in range(node.getNumChildren())]
-    if kind in _ARITHMETIC:
-        return _ARITHMETIC[kind](*map(as_number, parts))
-    if kind in _LOGIC:
-        return _LOGIC[kind](*map(as_condition, parts))
-    if kind == libsbml.AST_FUNCTION_PIECEWISE:
-        pieces = zip(parts[::2], [*parts[1::2], sp.true], strict=False)
-        return sp.Piecewise(*((as_number(value), as_condition(when)) for value, when in pieces))
-    function = model.getFunctionDefinition(node.getName()) if kind == libsbml.AST_FUNCTION else None
-    if function is None or function.getBody() is None:
-        name = "delay" if kind == libsbml.AST_FUNCTION_DELAY else node.getName()
-        raise OdeBayesError(
-            f"{where}: the function {name!r} is not supported. Rewrite the formula."
-        )
+class MathReader:
+    """Writes out the model's function definitions, and gives each rateOf a symbol."""
+
+    def __init__(self, model: libsbml.Model) -> None:
+        self._functions = {f.getId(): f for f in model.getListOfFunctionDefinitions()}
+        self._calls: dict[tuple[object, ...], sp.Basic] = {}
+        self._steps = 0
+        # The symbols whose rate some formula uses, each with the symbol for that rate.
+        self.rates: dict[sp.Symbol, sp.Symbol] = {}
+
+    def read(self, node: libsbml.ASTNode, scope: Scope) -> sp.Basic:
+        """`scope` binds local names."""
+        self._steps = 0
+        return self._convert(node, scope, 0)
+
+    def rate_of(self, target: sp.Symbol) -> sp.Symbol:
+        return self.rates.setdefault(target, symbol(f"rateOf({target.name})"))
+
+    def _convert(self, node: libsbml.ASTNode, scope: Scope, depth: int) -> sp.Basic:
+        self._steps += 1
+        if self._steps > algebra.MAX_SIZE:
+            raise algebra.too_large()
+        if depth > _MAX_NESTING:
+            raise algebra.too_deep()
+        kind = node.getType()
+        if kind == libsbml.AST_NAME:
+            name = node.getName()
+            return scope[name] if name in scope else symbol(name)
+        if kind in _CONSTANTS:
+            return _CONSTANTS[kind]
+        if node.isNumber():
+            return _literal(node)
+        parts = [self._convert(child, scope, depth + 1) for child in _operands(node)]
+        if kind == libsbml.AST_FUNCTION_LOG:
+            return apply("log", *reversed(parts))
+        if kind in _OPERATIONS:
+            return apply(_OPERATIONS[kind], *parts)
+        if kind == libsbml.AST_FUNCTION_RATE_OF and len(parts) == 1 and parts[0].is_Symbol:
+            return self.rate_of(parts[0])
+        if kind == libsbml.AST_FUNCTION_DELAY:
+            raise FormulaError(
+                "the delay function is not supported. Use a chain of intermediate species."
+            )
+        function = self._functions.get(node.getName()) if kind == libsbml.AST_FUNCTION else None
+        if function is None or function.getBody() is None:
+            raise FormulaError(
+                f"the function {node.getName()!r} is not defined or not supported. Rewrite the "
+                "formula."
+            )
+        key = (function.getId(), *parts)
+        if key not in self._calls:
+            self._calls[key] = self._convert(function.getBody(), _bind(function, parts), depth + 1)
+        return self._calls[key]
+
+
+def _literal(node: libsbml.ASTNode) -> sp.Expr:
+    if node.getType() == libsbml.AST_REAL_E:
+        # libSBML multiplies the two, which can miss the nearest double.
+        return number(float(f"{node.getMantissa():.25f}e{node.getExponent()}"))
+    return number(node.getValue())
+
+
+def _operands(node: libsbml.ASTNode) -> list[libsbml.ASTNode]:
+    """libSBML holds a + b + c as (a + b) + c, so that a long sum would count as deep."""
+    kind, later = node.getType(), []
+    while kind in _CHAINED and node.getNumChildren() == 2:
+        first = node.getChild(0)
+        if first.getType() != kind or first.getNumChildren() < 2:
+            break
+        later.append(node.getChild(1))
+        node = first
+    return [*map(node.getChild, range(node.getNumChildren())), *reversed(later)]
+
+
+def _bind(function: libsbml.FunctionDefinition, values: list[sp.Basic]) -> Scope:
     names = [function.getArgument(i).getName() for i in range(function.getNumArguments())]
-    return convert(function.getBody(), model, dict(zip(names, parts, strict=True)), where)
+    if len(names) != len(values):
+        raise FormulaError(
+            f"the function {function.getId()!r} takes {len(names)} arguments, and is given "
+            f"{len(values)}. Correct the formula."
+        )
+    return dict(zip(names, values, strict=True))

@@ -42,7 +42,9 @@ def influence(dynamics: Dynamics, zero_at_start: Symbols) -> Influence:
         zeros -= leaving
     return Influence(
         {
-            state: frozenset(_acting(derivative, zeros) or ()).union(set_by_events.get(state, ()))
+            state: frozenset(_acting(derivative, zeros) or ()).union(
+                set_by_events.get(state, ()), dynamics.pacers
+            )
             for state, derivative in derivatives.items()
             if state not in zeros
         }

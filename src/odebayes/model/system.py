@@ -1,12 +1,13 @@
 """An ODE model as SymPy expressions, free of any file format."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy as sp
 
 from odebayes.errors import OdeBayesError
+from odebayes.model.algebra import FormulaError, number, substitute
 
 
 def symbol(name: str) -> sp.Symbol:
@@ -29,11 +30,13 @@ class Flux:
 
 @dataclass(frozen=True)
 class Event:
+    """Fires when its trigger turns true. Events that fire together go in the order listed."""
+
     trigger: sp.Basic
     assignments: Values
-    starts_true: bool
-    values_from_trigger_time: bool
-    priority: sp.Expr | None
+    # What the trigger counts as before the start.
+    starts_true: bool = True
+    values_from_trigger_time: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +49,20 @@ class System:
     rules: Values
     # Start values, which may refer to each other and to rules.
     initial: Values
+    # Those to which the model gives no start value. They are NaN in `initial`.
+    unset: frozenset[sp.Symbol]
     fluxes: tuple[Flux, ...]
     events: tuple[Event, ...]
     # Each species' amount. In a changing compartment that is the state, and the species a rule.
     amounts: Values
+    # Each species' compartment, or 1 if that has no dimensions.
+    sizes: Values
+    # Local parameters, by "reaction.parameter".
+    local: Mapping[str, sp.Symbol]
     names: Mapping[str, str]
     time_unit: str
+    # States that only keep the solver's steps short.
+    pacers: tuple[sp.Symbol, ...] = ()
 
     @cached_property
     def symbols(self) -> dict[str, sp.Symbol]:
@@ -77,42 +88,72 @@ class System:
 
         `given` values are final and may be symbols of the caller's. `presets` replace the model's
         start values, and may refer to the model, to `given` and to the value that they replace.
+        What has no value stays a symbol, which `unset_name` recognises.
         """
-        known = {TIME: sp.Float(time), **{s: v for s, v in given.items() if s not in presets}}
-        formulas = {**self.rules, **self.initial}
+        known = {TIME: number(time), **{s: v for s, v in given.items() if s not in presets}}
+        initial = {**self.initial, **{s: _unset(s) for s in self.unset}}
         for target, value in presets.items():
-            before = given.get(target, self.initial.get(target, sp.nan))
-            formulas[target] = value.xreplace({target: before})
-        values = resolve(formulas, known, self.source)
+            before = given.get(target, initial.get(target, _unset(target)))
+            initial[target] = substitute(value, {target: before})
+        values = resolve({**self.rules, **initial}, known, self.source, initial)
         return {s: value for s, value in values.items() if s not in self.rules and s != TIME}
 
     def assign(self, changes: Values) -> dict[sp.Symbol, sp.Expr]:
-        """Simultaneous changes of ids, as new states and constants in terms of the old ones."""
-        new = {target: value.xreplace(self.rules) for target, value in changes.items()}
-        for species in [target for target in new if target in self.rules]:
-            amount = self.amounts[species]
-            new[amount] = new.pop(species) * amount / self.rules[species]
+        """Simultaneous changes of ids, as new states and constants in terms of the old ones.
+
+        Unlike in an event, a species keeps its concentration when its compartment is set.
+        """
+        new = {target: substitute(value, self.rules) for target, value in changes.items()}
+        for species, size in self.sizes.items() if changes else ():
+            holder = self.holder(species)
+            if holder not in (species, None) and (species in new or size in new):
+                concentration = new.pop(species, self.rules[species])
+                new[holder] = concentration * substitute(self.rules.get(size, size), new)
         return new
 
+    def with_states(self, extra: Iterable[sp.Symbol]) -> "System":
+        """Constants as states that do not move, so that they can take their values from states."""
+        moved = sorted(extra, key=str)
+        foreign = [s for s in moved if s not in self.initial]
+        return replace(
+            self,
+            states=(*self.states, *moved),
+            constants=tuple(s for s in self.constants if s not in moved),
+            initial={**self.initial, **dict.fromkeys(foreign, sp.nan)},
+            unset=self.unset.union(foreign),
+        )
 
-def resolve(formulas: Values, known: Values, source: str) -> dict[sp.Symbol, sp.Expr]:
+
+def _unset(target: sp.Symbol) -> sp.Symbol:
+    return symbol(f"<unset>{target.name}")
+
+
+def unset_name(leftover: sp.Symbol) -> str:
+    return leftover.name.removeprefix("<unset>")
+
+
+def resolve(
+    formulas: Values, known: Values, source: str, wanted: Iterable[sp.Symbol] | None = None
+) -> dict[sp.Symbol, sp.Expr]:
     """Substitute formulas into each other until only `known` values and outside symbols remain."""
     values = dict(known)
-    open_: list[sp.Symbol] = []
-
-    def visit(target: sp.Symbol) -> None:
-        if target in open_:
-            circle = " -> ".join(s.name for s in (*open_[open_.index(target) :], target))
-            raise OdeBayesError(f"{source}: values depend on each other in a circle ({circle}).")
-        open_.append(target)
-        formula = formulas[target]
-        for needed in formula.free_symbols:
-            if needed not in values and needed in formulas:
-                visit(needed)
-        values[target] = sp.sympify(formula.xreplace(values), strict=True)
-        open_.pop()
-
-    for target in formulas:
-        if target not in values:
-            visit(target)
+    for first in formulas if wanted is None else wanted:
+        path = {} if first in values else {first: iter(formulas[first].free_symbols)}
+        while path:
+            target = next(reversed(path))
+            needed = next((s for s in path[target] if s in formulas and s not in values), None)
+            if needed is None:
+                try:
+                    values[target] = substitute(formulas[target], values)
+                except FormulaError as error:
+                    raise OdeBayesError(f"{source}, the value of {target.name}: {error}") from None
+                path.popitem()
+            elif needed in path:
+                circle = [*list(path)[list(path).index(needed) :], needed]
+                raise OdeBayesError(
+                    f"{source}: values depend on each other in a circle "
+                    f"({' -> '.join(s.name for s in circle)}). Rewrite one of the formulas."
+                )
+            else:
+                path[needed] = iter(formulas[needed].free_symbols)
     return values

@@ -1,8 +1,6 @@
 """Turns the cells of PEtab tables into numbers, choices and formulas, noting what is wrong."""
 
-import re
-from collections.abc import Collection, Iterator
-from functools import lru_cache
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,29 +8,13 @@ import pandas as pd
 import sympy as sp
 
 from odebayes.errors import did_you_mean
-from odebayes.model.mathml import as_number, number
+from odebayes.model.algebra import FormulaError, substitute
 from odebayes.model.system import TIME, symbol
+from odebayes.problem.grammar import IDENTIFIER, parse  # noqa: F401
 from odebayes.problem.tables import Faults
 
-IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-
-
-@lru_cache(maxsize=16384)
-def parse(text: str) -> sp.Expr:
-    """A formula in PEtab's grammar. Raises ValueError if it is not one."""
-    try:
-        return number(float(text))
-    except ValueError:
-        if IDENTIFIER.fullmatch(text) and text not in ("true", "false"):
-            return symbol(text)
-    # Slow to import, and many problems have no formula beyond names and numbers.
-    from petab.v1.math import sympify_petab
-
-    try:
-        formula = as_number(sympify_petab(text))
-    except (AssertionError, TypeError, ZeroDivisionError) as error:
-        raise ValueError(str(error)) from None
-    return formula.xreplace({value: number(float(value)) for value in formula.atoms(sp.Float)})
+# What each id in a formula stands for.
+type Names = Mapping[str, sp.Expr]
 
 
 class Row:
@@ -72,24 +54,27 @@ class Row:
             self.fault(f"{column} {text!r} is not in the {table}.{did_you_mean(text, names)}")
         return text in names
 
-    def formula(self, column: str, names: Collection[str], text: str | None = None) -> sp.Expr:
+    def formula(self, column: str, names: Names, text: str | None = None) -> sp.Expr:
         """`names` are the ids that it may use beside `time`."""
         text = self.text(column) if text is None else text
+        if text in names:
+            return names[text]
         try:
             formula = parse(text)
-        except ValueError as error:
+            meanings = {s: names[s.name] for s in formula.free_symbols if s.name in names}
+            meanings.setdefault(symbol("time"), TIME)
+            for name in sorted(s.name for s in formula.free_symbols - meanings.keys()):
+                self.fault(
+                    f"{column} uses {name!r}, which is not defined.{did_you_mean(name, names)} "
+                    "Correct it, or add it to the parameter table."
+                )
+            return substitute(formula, meanings)
+        except FormulaError as error:
+            shown = text if len(text) < 200 else f"{text[:60]}..."
             self.fault(
-                f"{column} {text!r} is not a formula. {error}" if text else f"{column} is empty."
+                f"{column} {shown!r} cannot be read: {error}" if text else f"{column} is empty."
             )
             return sp.S.One
-        if "time" not in names:
-            formula = formula.xreplace({symbol("time"): TIME})
-        for name in sorted(s.name for s in formula.free_symbols - {TIME} if s.name not in names):
-            self.fault(
-                f"{column} uses {name!r}, which is not defined.{did_you_mean(name, names)} "
-                "Correct it, or add it to the parameter table."
-            )
-        return formula
 
 
 def require_columns(

@@ -23,10 +23,12 @@ class Parameter:
     estimate: bool
     prior: Prior | None = None
     start_prior: Prior | None = None
+    # What the model calls it, where a mapping table says that this differs.
+    model_id: str = ""
 
     @property
     def symbol(self) -> sp.Symbol:
-        return symbol(self.id)
+        return symbol(self.model_id or self.id)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Period:
     # everything carries over.
     presets: Values | None = None
     # Made at once after that, from the values at that moment. A constant may only be changed to a
-    # function of constants.
+    # function of constants; see `System.with_states`.
     changes: Values = field(default_factory=dict)
 
 

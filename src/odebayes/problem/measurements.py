@@ -1,12 +1,13 @@
 """Reads a measurement table, which PEtab's versions share but for how they name an experiment."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 import sympy as sp
 
-from odebayes.problem.cells import Row, rows_of
+from odebayes.model.system import TIME
+from odebayes.problem.cells import Names, Row, rows_of
 from odebayes.problem.definition import Observable
 from odebayes.problem.tables import Faults
 
@@ -15,7 +16,7 @@ def read_measurements(
     frame: pd.DataFrame,
     observables: Mapping[str, Observable],
     experiment_of: Callable[[Row], tuple[str, float]],
-    overridable: Collection[str],
+    overridable: Names,
     faults: Faults,
     probing: bool,
 ) -> pd.DataFrame:
@@ -48,7 +49,7 @@ def read_measurements(
 
 
 def _overrides(
-    row: Row, column: str, placeholders: tuple[sp.Symbol, ...], names: Collection[str]
+    row: Row, column: str, placeholders: tuple[sp.Symbol, ...], names: Names
 ) -> list[float | sp.Expr]:
     text = row.text(column)
     parts = [] if text.lower() in ("", "nan") else text.split(";")
@@ -62,5 +63,10 @@ def _overrides(
         try:
             values.append(float(part))
         except ValueError:
-            values.append(row.formula(column, names, part.strip()))
+            values.append(value := row.formula(column, names, part.strip()))
+            if value.has(TIME):
+                row.fault(f"{column} uses the time. Put that in the observable's formula.")
+        else:
+            if math.isnan(values[-1]):
+                row.fault(f"{column} holds NaN. Give a number or a parameter's id.")
     return values

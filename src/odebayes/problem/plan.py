@@ -4,7 +4,7 @@ Experiments that differ only in what is observed share an integration, as do per
 experiments have in common, such as a pre-equilibration.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -13,11 +13,16 @@ import sympy as sp
 
 from odebayes.arrays import Floats, Indices
 from odebayes.errors import OdeBayesError
-from odebayes.model.dynamics import dynamics_of
-from odebayes.model.mathml import number
+from odebayes.model.algebra import as_number, number, substitute
+from odebayes.model.dynamics import dynamics_of, fires_at_start
 from odebayes.model.reach import influence, vanishes
-from odebayes.model.system import TIME, Values, symbol
+from odebayes.model.system import TIME, Values, symbol, unset_name
 from odebayes.problem.definition import Definition, Observable, Period
+
+# Where there are events, a period ends early by this share of its time. Those that are due as the
+# next period starts then fire after its changes.
+_EARLY = 1e-12
+_LONG_AFTER = 1e100
 
 
 @cache
@@ -28,7 +33,7 @@ def estimate(index: int) -> sp.Symbol:
 
 @dataclass(eq=False)
 class Segment:
-    """One integration. Its start values are in the estimates and its parent's final states."""
+    """One integration. Its inputs are in the estimates and its parent's final states."""
 
     parent: "Segment | None"
     start: float
@@ -77,6 +82,8 @@ class Plan:
         self._segments: dict[tuple[object, ...], Segment] = {}
         self._starts: dict[tuple[object, ...], Values] = {}
         self.readings = list(self._read(definition))
+        for segment in {r.segment for r in self.readings if r.states and np.inf in r.times}:
+            segment.times.update(self._switching_times(segment, definition))
         for segment in reversed(self._segments.values()):
             self._trace(segment)
         used = [segment for segment in self._segments.values() if segment.needed]
@@ -85,8 +92,7 @@ class Plan:
 
     def reaching(self, segment: Segment) -> set[int]:
         """The estimates that enter a segment directly."""
-        formulas = [segment.parameters[j] for j in segment.acting]
-        formulas += [segment.initial[i] for i in segment.needed]
+        formulas = _inputs(segment)
         return {self.estimates[s] for f in formulas for s in f.free_symbols if s in self.estimates}
 
     def _read(self, definition: Definition) -> Iterator[Reading]:
@@ -97,7 +103,7 @@ class Plan:
             for name in table["experiment"].unique()
         }
         expanded = {
-            name: (o.formula.xreplace(self.system.rules), o.noise.xreplace(self.system.rules))
+            name: [substitute(f, self.system.rules) for f in (o.formula, o.noise)]
             for name, o in definition.observables.items()
         }
         for (experiment, name), rows in table.groupby(
@@ -108,10 +114,8 @@ class Plan:
             places = np.searchsorted(starts, all_times[rows], side="right") - 1
             for place in np.unique(places):
                 segment, constants = periods[experiment][place]
-                mean, noise = (
-                    sp.sympify(f.xreplace(constants), strict=True) for f in expanded[name]
-                )
-                self._require_values(expanded[name], constants)
+                mean, noise = (substitute(formula, constants) for formula in expanded[name])
+                self._require_values((mean, noise), observable.placeholders)
                 used = mean.free_symbols | noise.free_symbols
                 states = {
                     s: self._index[s]
@@ -144,26 +148,49 @@ class Plan:
         previous = -np.inf
         for period in periods:
             start = 0.0 if period.start == -np.inf else period.start
-            values = {**constants, **{state: state for state in system.states}}
-            if parent is None or period.presets is not None:
-                presets = period.presets or {}
-                fresh = self._start(presets, start)
-                kept = set(system.states) - {system.holder(target) for target in presets}
-                values = {s: s if parent and s in kept else value for s, value in fresh.items()}
-            now = {**self._given, **values, TIME: sp.Float(start)}
-            for target, value in system.assign(period.changes).items():
-                values[target] = sp.sympify(value.xreplace(now), strict=True)
-            constants = {s: v for s, v in (self._given | values).items() if s not in self._index}
-            self._require_values(self.dynamics.meanings, constants)
-            self._require_values(system.states, values)
-            parameters = tuple(m.xreplace(constants) for m in self.dynamics.meanings)
-            initial = tuple(values[state] for state in system.states)
             handover = np.inf if previous == -np.inf else start
+            if system.events and handover < np.inf:
+                handover = max(previous, start - _EARLY * max(abs(start), start - previous))
+            before = {**constants, TIME: number(min(handover, _LONG_AFTER))} if parent else None
+            values = self._values(period, start, constants if parent else None)
+            constants = {s: v for s, v in values.items() if s not in self._index}
+            inputs = {**constants, **self._firing(before, {**values, TIME: number(start)})}
+            parameters = tuple(substitute(meaning, inputs) for meaning in self.dynamics.meanings)
+            initial = tuple(values[state] for state in system.states)
+            self._require_values((*parameters, *initial))
             key = (parent, start, parameters, initial, handover)
             parent = self._segments.setdefault(key, Segment(*key))
             previous = period.start
             result.append((parent, constants))
         return result
+
+    def _values(self, period: Period, start: float, constants: Values | None) -> Values:
+        """All states and constants as a period starts, from the `constants` of the one before."""
+        system = self.system
+        carried = {} if constants is None else {state: state for state in system.states}
+        if constants is None or period.presets is not None:
+            presets = period.presets or {}
+            fresh = self._start(presets, start)
+            holders = {system.holder(target): target for target in presets}
+            values = {**self._given, **fresh}
+            values |= {state: state for state in carried if state not in holders}
+            for holder, species in holders.items():
+                if holder != species:
+                    # The concentration is set in the compartment as it is now.
+                    size = substitute(system.sizes[species], system.rules)
+                    values[holder] *= substitute(size, values) / substitute(size, fresh)
+        else:
+            values = {**constants, **carried}
+        now = {**values, TIME: number(start)}
+        return values | {s: substitute(v, now) for s, v in system.assign(period.changes).items()}
+
+    def _firing(self, before: Values | None, now: Values) -> Values:
+        """An event fires as a period starts if its trigger holds now, and did not before."""
+        firing = {}
+        for index, event in enumerate(self.system.events):
+            held = sp.S(event.starts_true) if before is None else substitute(event.trigger, before)
+            firing[fires_at_start(index)] = as_number(substitute(event.trigger, now) & ~held)
+        return firing
 
     def _start(self, presets: Values, time: float) -> Values:
         key = (time, *presets.items())
@@ -171,14 +198,33 @@ class Plan:
             self._starts[key] = self.system.start(self._given, presets, time)
         return self._starts[key]
 
-    def _require_values(self, formulas: tuple[sp.Expr, ...], values: Values) -> None:
-        for formula in formulas:
-            for name in formula.free_symbols:
-                if values.get(name) is sp.nan:
-                    raise OdeBayesError(
-                        f"{self.system.source}: {name.name} has no value. Give it one in the "
-                        "model, the parameter table or the condition table."
-                    )
+    def _require_values(
+        self, formulas: Iterable[sp.Expr], placeholders: tuple[sp.Symbol, ...] = ()
+    ) -> None:
+        used = set().union(*(formula.free_symbols for formula in formulas))
+        if left := used.difference(self.estimates, self._index, placeholders, [TIME]):
+            raise OdeBayesError(
+                f"{self.system.source}: {', '.join(sorted(map(unset_name, left)))} "
+                f"{'has' if len(left) == 1 else 'have'} no value. Give a value or size in the "
+                "model, the parameter table or every condition that needs it."
+            )
+
+    def _switching_times(self, segment: Segment, definition: Definition) -> Iterator[float]:
+        """A model that rests until a stimulus is not yet at its steady state."""
+        dynamics = self.dynamics
+        inputs = dict(zip(dynamics.parameters, segment.parameters, strict=True))
+        corners = [
+            {estimate(i): number(getattr(p, end)) for i, p in enumerate(definition.estimated)}
+            for end in ("lower", "upper")
+        ]
+        for formula in (*dynamics.derivatives, *(event.trigger for event in dynamics.events)):
+            for test in formula.atoms(sp.core.relational.Relational):
+                gap = substitute(test.lhs - test.rhs, inputs)
+                if not (slope := gap.diff(TIME)).has(TIME) and slope != 0:
+                    moment = -substitute(gap, {TIME: sp.S.Zero}) / slope
+                    for time in (substitute(moment, corner) for corner in corners):
+                        if time.is_Number and time.is_finite and time >= segment.start:
+                            yield float(time) + 1e-6 * max(abs(float(time)), 1.0)
 
     def _trace(self, segment: Segment) -> None:
         """Completes `needed` and `acting`, and asks the parent for the states that carry over."""
@@ -191,7 +237,13 @@ class Plan:
         segment.needed = {i for i, state in enumerate(states) if state in causes}
         segment.acting = {j for j, parameter in enumerate(parameters) if parameter in causes}
         if segment.parent is not None:
-            carried = set().union(*(segment.initial[i].free_symbols for i in segment.needed))
+            carried = set().union(*(formula.free_symbols for formula in _inputs(segment)))
             if carried := carried & self._index.keys():
                 segment.parent.needed.update(self._index[state] for state in carried)
                 segment.parent.times.add(segment.handover)
+
+
+def _inputs(segment: Segment) -> list[sp.Expr]:
+    """The parameters and start values that act on what is needed."""
+    parameters = (segment.parameters[j] for j in segment.acting)
+    return [*parameters, *(segment.initial[i] for i in segment.needed)]
