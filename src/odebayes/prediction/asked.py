@@ -21,7 +21,7 @@ from odebayes.prediction.layout import (
     time_grid,
     time_label,
 )
-from odebayes.prediction.measured import MOST_CATEGORIES, measured_layout
+from odebayes.prediction.measured import MOST_CATEGORIES, measured_layout, start_time
 from odebayes.prediction.request import Request
 from odebayes.problem import probing
 
@@ -38,6 +38,20 @@ NAMED, DOSE = "<condition>", "<dose>"
 def reference_condition(problem: "Problem") -> str:
     """The condition with the most measurements."""
     return str(problem.measurements[CONDITION].value_counts(sort=False).idxmax())
+
+
+def based_conditions(problem: "Problem", request: Request) -> list[tuple[str, str, dict[str, Any]]]:
+    """Each condition's name, the id of the one that it builds on, and its changes."""
+    known, reference, result = list(problem.conditions.index), reference_condition(problem), []
+    for name, pairs in request.conditions or ((reference, ()),):
+        changes: dict[str, Any] = dict(pairs)
+        if not changes and name not in known:
+            raise OdeBayesError(
+                f"There is no condition {name!r}.{did_you_mean(name, known)} For a new one, say "
+                "what it sets; to repeat another under a new name, set base to its id."
+            )
+        result.append((name, changes.pop("base", name if name in known else reference), changes))
+    return result
 
 
 def state_ids(problem: "Problem") -> list[str]:
@@ -62,7 +76,7 @@ def lay_out(problem: "Problem", request: Request) -> tuple[Layout, int]:
 
 
 def _add_panels(layout: Layout, problem: "Problem", request: Request, variables: list[str]) -> None:
-    times = np.array(request.times) if request.times else _default_times(problem)
+    times = np.array(request.times) if request.times else _default_times(problem, request)
     rows = _rows(layout, problem, request, variables, times)
     finite = np.isfinite(times)
     # A few times are shown one by one, and more as a course.
@@ -108,16 +122,14 @@ def _rows(
     layout: Layout, problem: "Problem", request: Request, variables: list[str], times: Floats
 ) -> pd.DataFrame:
     """Every condition, dose, variable and time. New conditions go into the layout."""
-    known, reference = list(problem.conditions.index), reference_condition(problem)
     frames = []
-    for name, pairs in request.conditions or ((reference, ()),):
-        changes: dict[str, Any] = dict(pairs)
-        if not changes and name not in known:
+    for name, base, changes in based_conditions(problem, request):
+        periods = problem.definition.experiments.get(base, ())
+        if request.equilibrate and any(period.start == -np.inf for period in periods):
             raise OdeBayesError(
-                f"There is no condition {name!r}.{did_you_mean(name, known)} For a new one, say "
-                "what it sets; to repeat another under a new name, set base to its id."
+                "equilibrate works on PEtab v1 problems only. Add the experiment to the tables, "
+                "with no measurements, and ask for it by its id."
             )
-        base = changes.pop("base", name if name in known else reference)
         for dose in request.doses or (np.nan,):
             scan = {request.scanned: dose} if request.scanned else {}
             # Unlike any id, so that the conditions that others build on stay as they are.
@@ -132,12 +144,14 @@ def _rows(
     return pd.concat(frames, ignore_index=True)
 
 
-def _default_times(problem: "Problem") -> Floats:
-    measured = np.unique(problem.measurements["time"])
+def _default_times(problem: "Problem", request: Request) -> Floats:
+    measured = problem.measurements["time"].to_numpy()
+    start = max(start_time(problem, base) for _, base, _ in based_conditions(problem, request))
+    measured = np.unique(np.maximum(measured, start))
     finite = measured[np.isfinite(measured)]
-    if not finite.any():
+    if not (finite > start).any():
         return measured
-    course = time_grid(finite[[0, -1]], TIME_POINTS, log_times(finite))
+    course = time_grid(finite[[0, -1]], TIME_POINTS, log_times(finite), start)
     return np.union1d(course, measured[~np.isfinite(measured)])
 
 

@@ -92,13 +92,12 @@ def log_times(times: Any) -> bool:
     return spans_decades(times) and times[0] > 0 and np.median(times) < 0.05 * times[-1]
 
 
-def time_grid(measured: Floats, points: int, log: bool, start: float = 0.0) -> Floats:
+def time_grid(measured: Floats, points: int, log: bool, start: float) -> Floats:
     """Times for a smooth curve: denser at the start, and at least as dense as the data."""
     measured = np.unique(measured)
     if log:
         return np.geomspace(measured[0], measured[-1], points)
     kept = measured[:: 1 + len(measured) // (4 * points)]
-    start = min(start, measured[0])
     smooth = start + (measured[-1] - start) * np.linspace(0, 1, points)[:-1] ** 1.6
     return np.union1d(smooth, [*kept, measured[-1]])
 

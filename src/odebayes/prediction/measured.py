@@ -37,6 +37,12 @@ def measured_layout(problem: "Problem", time_points: int, dose_points: int = 0) 
     return _Sorter(problem, time_points, dose_points).layout()
 
 
+def start_time(problem: "Problem", condition: str) -> float:
+    """Zero, unless the condition is an experiment of PEtab v2 that starts at another time."""
+    periods = problem.definition.experiments.get(condition, ())
+    return min((period.start for period in periods if period.start > -np.inf), default=0.0)
+
+
 class _Sorter:
     def __init__(self, problem: "Problem", time_points: int, dose_points: int) -> None:
         self._problem, self._time_points, self._dose_points = problem, time_points, dose_points
@@ -116,9 +122,7 @@ class _Sorter:
         log = log_times(times)
         lines = []
         for part, label in zip(parts, self._labels(parts), strict=True):
-            experiment = self._problem.definition.rows["experiment"].iloc[part.index[0]]
-            periods = self._problem.definition.experiments[experiment]
-            start = min((p.start for p in periods if p.start > -np.inf), default=0.0)
+            start = start_time(self._problem, part[CONDITION].iloc[0])
             grid = time_grid(part["time"].to_numpy(), self._time_points, log, start)
             curve = self._repeated(part, len(grid)).assign(time=grid)
             lines.append(self._line(label, part, part["time"], curve, grid))
@@ -133,7 +137,9 @@ class _Sorter:
         for part, x, label in zip(parts, doses, self._labels(parts, dose), strict=True):
             distinct = x.drop_duplicates().sort_values()
             low, high = distinct[distinct > 0].min() if log else distinct.min(), distinct.max()
-            between = (np.geomspace if log else np.linspace)(low, high, self._dose_points)[1:-1]
+            # A change made in mid-experiment, named like "dose at 10", cannot be set anew.
+            count = self._dose_points if dose.isidentifier() or dose in self._slots else 0
+            between = (np.geomspace if log else np.linspace)(low, high, count)[1:-1]
             curve = pd.concat([self._table.loc[distinct.index], self._dosed(part, dose, between)])
             grid = np.concatenate([distinct, between])
             order = np.argsort(grid)

@@ -8,7 +8,12 @@ import numpy as np
 import pandas as pd
 
 from odebayes.errors import OdeBayesError, did_you_mean
-from odebayes.prediction.asked import MOST_DEFAULT_STATES, reference_condition, state_ids
+from odebayes.prediction.asked import (
+    MOST_DEFAULT_STATES,
+    based_conditions,
+    reference_condition,
+    state_ids,
+)
 from odebayes.prediction.forecast import Forecast
 from odebayes.prediction.layout import Line, Panel
 from odebayes.report import curves, style
@@ -63,12 +68,14 @@ def section(problem: "Problem", forecast: Forecast) -> Section:
 
 
 def _conditions(problem: "Problem", forecast: Forecast) -> pd.DataFrame:
-    reference, rows = reference_condition(problem), []
-    for name, pairs in forecast.request.conditions or ((reference, ()),):
-        changes = dict(pairs)
-        base = changes.pop("base", name if name in problem.conditions.index else reference)
-        text = "; ".join(f"{target} = {value}" for target, value in changes.items())
-        rows.append((name, base, text or "none"))
+    rows = [
+        (
+            name,
+            base,
+            "; ".join(f"{target} = {value}" for target, value in changes.items()) or "none",
+        )
+        for name, base, changes in based_conditions(problem, forecast.request)
+    ]
     return pd.DataFrame(rows, columns=["condition", "based on", "changes"])
 
 
