@@ -31,8 +31,7 @@ def section(groups: Any, examples: Sequence[Block] | None = None) -> Section:
     blocks += _own_figures(groups) if examples is None else examples
     table = groups.table.drop(columns="verdict")
     blocks += [Heading("Every group"), _long_table(table, ~table["reliable"])]
-    if (details := groups.details) is not None:
-        blocks.append(Details("Every group in detail", [_long_table(details)]))
+    blocks.append(Details("Every group in detail", [_long_table(groups.details)]))
     return Section(f"{groups.title} by {groups.by}", groups.verdict, groups.reliable, blocks)
 
 
@@ -91,11 +90,21 @@ def parameters(groups: Any) -> style.Figure:
         band = ax.axhspan(pooled["lower"], pooled["upper"], color=style.LIGHT, alpha=0.5, lw=0)
         middle = ax.axhline(pooled["median"], color=style.GREY, lw=0.8)
         low, median, high = np.quantile(frame.to_numpy(), [0.025, 0.5, 0.975], axis=1)
-        _ranked(ax, groups.table["reliable"].loc[frame.index], median, low, high)
-        if low.min() > 0 and high.max() > 30 * low.min():
+        if hasattr(groups, "intervals"):
+            ends = groups.intervals.xs(name, level=-1).loc[frame.index, ["lower", "upper"]]
+            low, high = ends.to_numpy().T
+        finite = (every := np.r_[low, median, high])[np.isfinite(every)]
+        if finite.min() > 0 and finite.max() > 30 * finite.min():
             ax.set_yscale("log")
+        ax.update_datalim([(1, finite.min()), (1, finite.max())])
+        ax.autoscale_view()
+        # An open interval runs to the edge.
+        edges = ax.set_ylim(ax.get_ylim())
+        reliable = groups.table["reliable"].loc[frame.index]
+        _ranked(ax, reliable, median, low.clip(*edges), high.clip(*edges))
         style.label(ax, name, f"{groups.by}, in rising order")
     own = "Median and 95% interval" if frame.shape[1] > 1 else "Best fit"
+    own += " and its interval" * hasattr(groups, "intervals")
     _legend(figure, {own: style.BLUE, "Pooled median": middle, "Pooled 95%": band}, groups)
     return figure
 
@@ -171,6 +180,10 @@ def fitted_curves(groups: Any) -> list[Block]:
     figure = curves.draw(panels, values, fit_figures.KEYS, groups.problem.simulated)
     caption = f"{len(frames)} of the {len(groups):,} groups, any unreliable ones first."
     return [Heading("Fits against the data"), Picture(figure, caption)]
+
+
+def verdict_counts(groups: Any) -> list[Block]:
+    return [Table(groups.counts, "The number of groups with each verdict."), *_own_figures(groups)]
 
 
 def _own_figures(groups: Any) -> list[Block]:

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from odebayes.arrays import Floats
-from odebayes.stages.groups import Groups
+from odebayes.stages.groups import Groups, some
+from odebayes.stages.run import Out
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
@@ -59,6 +62,69 @@ class FitByGroup(Groups):
         return figures.section(self, figures.fitted_curves(self))
 
 
+class _IntervalsByGroup(Groups):
+    @staticmethod
+    def values_of(result: Any) -> Floats:
+        return (
+            result.intervals["estimate"].reindex(result.problem.parameter_ids).to_numpy()[:, None]
+        )
+
+    @cached_property
+    def intervals(self) -> pd.DataFrame:
+        """By group and parameter."""
+        return self._stacked({member.label: member.result.intervals for member in self.finished})
+
+
+class ProfilesByGroup(_IntervalsByGroup):
+    stage, title = "profiles", "Profiles"
+
+    @classmethod
+    def folder(cls, options: dict[str, Any], out: Out) -> str:
+        return cls.stage if options["prior"] else "likelihood_profiles"
+
+    @staticmethod
+    def facts_of(result: Any) -> dict[str, Any]:
+        closed = np.isfinite(result.intervals[["lower", "upper"]]).all(axis=1)
+        return {"open_intervals": int((~closed).sum())}
+
+    @property
+    def counts(self) -> pd.DataFrame:
+        """For each parameter, the number of groups with each verdict."""
+        verdicts = self.intervals["verdict"].groupby(level=-1, sort=False)
+        return verdicts.value_counts().unstack(fill_value=0).rename_axis(columns=None)
+
+    @property
+    def finding(self) -> str:
+        closed = sum(not member.facts["open_intervals"] for member in self.finished)
+        return f"In {closed:,} of them, every interval ends within the bounds."
+
+    def overview(self) -> pd.DataFrame:
+        return self.counts
+
+    def section(self) -> "Section":
+        from odebayes.report import groups as figures
+
+        return figures.section(self, figures.verdict_counts(self))
+
+
+class BootstrapByGroup(_IntervalsByGroup):
+    stage, title = "bootstrap", "Bootstrap"
+
+    @staticmethod
+    def facts_of(result: Any) -> dict[str, Any]:
+        return {name: getattr(result, name) for name in ("consistent", "z_score", "p_value")}
+
+    @property
+    def finding(self) -> str:
+        rejected = [member.label for member in self.finished if not member.facts["consistent"]]
+        if not rejected:
+            return "The model is consistent with the data of each."
+        return (
+            f"The model does not explain the data of {len(rejected):,} ({some(rejected)}); chance "
+            "alone does that to up to 2% of groups."
+        )
+
+
 class PosteriorByGroup(Groups):
     stage, title, values_are = "posterior", "Posterior", "posterior draws"
 
@@ -82,6 +148,15 @@ class PosteriorByGroup(Groups):
 
 class PredictionsByGroup(Groups):
     stage, title = "predictions", "Predictions"
+
+    @classmethod
+    def folder(cls, options: dict[str, Any], out: Out) -> str:
+        from odebayes.stages.predict import stage_name
+
+        return stage_name(cls.stage, options, out)
+
+    def overview(self) -> pd.DataFrame:
+        return self.details
 
 
 class EvidenceByGroup(Groups):

@@ -101,10 +101,11 @@ def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) ->
     for name, result in earlier.items():
         _require_same_groups(name, result, problem, by)
 
+    request = {"by": by, **options}
     with open_stage(
-        kind.stage,
+        kind.folder(request, place["out"]),
         problem,
-        {"by": by, **options},
+        request,
         # A task is a whole group, so a changed option only makes other tasks.
         extends={*options, "starts"} - {"seed"},
         basis=earlier.get(needed or ""),

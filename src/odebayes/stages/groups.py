@@ -12,6 +12,7 @@ from odebayes.arrays import Floats, Indices
 from odebayes.errors import OdeBayesError
 from odebayes.sampling.pooling import pool
 from odebayes.stages.result import Result
+from odebayes.stages.run import Out
 from odebayes.tasks import generator
 
 if TYPE_CHECKING:
@@ -55,6 +56,10 @@ class Groups(Result):
     values_are: ClassVar[str] = "best fits"
 
     # How a stage's subclass computes and describes one group.
+
+    @classmethod
+    def folder(cls, options: dict[str, Any], out: Out) -> str:
+        return cls.stage
 
     @staticmethod
     def compute(function: Callable[..., Any], problem: "Problem", options: dict[str, Any]) -> Any:
@@ -119,7 +124,7 @@ class Groups(Result):
         return pd.concat(frames, axis=1)
 
     @property
-    def details(self) -> pd.DataFrame | None:
+    def details(self) -> pd.DataFrame:
         """The table that each group's result prints, stacked."""
         return self._stacked({member.label: member.details for member in self.finished})
 
@@ -130,7 +135,8 @@ class Groups(Result):
         for member in self.finished:
             if member.values is not None:
                 for name, row in zip(member.parameter_ids, member.values, strict=True):
-                    rows.setdefault(name, {})[member.label] = row
+                    if not np.isnan(row[0]):
+                        rows.setdefault(name, {})[member.label] = row
         return {
             name: pd.DataFrame(np.array([*found.values()]), index=[*found])
             for name, found in rows.items()
@@ -162,8 +168,14 @@ class Groups(Result):
         return self.summary[["mean", "median", "cv", "lower", "upper"]]
 
     def exported_tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"groups": self.table, "details": self.details, "summary": self.summary}
-        return {name: t for name, t in tables.items() if t is not None and not t.empty}
+        """With the tables that the groups' results hold, stacked."""
+        held = [name for name, v in vars(self.finished[0].result).items() if hasattr(v, "columns")]
+        tables = {
+            name: self._stacked({m.label: getattr(m.result, name) for m in self.finished})
+            for name in held
+        }
+        tables |= {"groups": self.table, "details": self.details, "summary": self.summary}
+        return {name: table for name, table in tables.items() if not table.empty}
 
     # The verdict.
 
@@ -201,9 +213,9 @@ class Groups(Result):
     def _total(self, fact: str) -> float:
         return float(sum(member.facts[fact] for member in self.finished))
 
-    def _stacked(self, frames: dict[Any, pd.DataFrame | None]) -> pd.DataFrame | None:
-        present = {label: frame for label, frame in frames.items() if frame is not None}
-        return pd.concat(present, names=[self.by]) if present else None
+    def _stacked(self, frames: dict[Any, Any]) -> pd.DataFrame:
+        stacked = pd.concat(frames, names=[self.by])
+        return stacked.droplevel(-1) if stacked.index.names[-1] is None else stacked
 
     @cached_property
     def _by_label(self) -> dict[Any, Member]:
