@@ -29,12 +29,12 @@ def read_observables(
         for name, row in rows.items()
     }
     shared = {name: symbol(f"<observable {name}>") for name in rows if not slots[name][0]}
-    names = {**shared, **names}
     observables = {}
     for name, row in rows.items():
         own = {s.name: s for group in slots[name] for s in group}
-        formula = row.formula("observableFormula", {**names, **own})
-        noise = row.formula("noiseFormula", {name: formula, **names, **own})
+        others = {other: s for other, s in shared.items() if other != name}
+        formula = row.formula("observableFormula", {**others, **names, **own})
+        noise = row.formula("noiseFormula", {**others, name: formula, **names, **own})
         distribution, scale = noise_of(row)
         if distribution == "gamma" and scale != "lin":
             row.fault(
