@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tracemalloc
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -187,3 +187,21 @@ def test_other_folders_and_later_formats_are_refused(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(ob.OdeBayesError, match="Upgrade"):
         ob.open(tmp_path)
+
+
+def test_only_the_options_own_extending_fields_are_left_out_of_a_tasks_name(tmp_path):
+    @dataclass(frozen=True)
+    class Options:
+        level: float
+
+    @dataclass(frozen=True)
+    class Job:
+        level: float
+
+    def level_seen(shared):
+        options = Options(shared.level)
+        with open_stage("toy", None, options, out=tmp_path, extends=["level"]) as stage:
+            return stage.runner.map(lambda job, _: job.level, shared, [0], label="tasks")[0]
+
+    assert [level_seen(Options(level)) for level in (1, 2)] == [1, 1]
+    assert [level_seen(Job(level)) for level in (1, 2)] == [1, 2]

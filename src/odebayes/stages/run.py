@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from odebayes.workflow.directory import (
     result_digest,
 )
 from odebayes.workflow.files import replacing
+from odebayes.workflow.records import field_name, saved_fields
 from odebayes.workflow.runner import StageRunner
 
 if TYPE_CHECKING:
@@ -68,12 +69,15 @@ def open_stage(
     """Opens the stage `name`, which is also its folder in `out` and its attribute on a `Run`.
 
     `options` is a dataclass or a dict of all that shapes the result, the seed included. Changing
-    one is refused, except those named in `extends`, which decide which tasks run and never what
-    a task returns. `basis` is the earlier result that this stage builds on; when that changes,
+    one is refused, except those named in `extends`; a task that is given the options dataclass
+    must not read those. `basis` is the earlier result that this stage builds on; when that changes,
     the stage's old work is moved aside. A `Runner` as `executor` makes this part of a larger stage.
     """
+    # Only in the options themselves: a task may well depend on another field of the same name.
+    fields = saved_fields(options) if is_dataclass(options) else []
+    extending = [field_name(options, field) for field in fields if field.name in extends]
     if isinstance(executor, Runner):
-        lent = executor.extending(extends) if isinstance(executor, StageRunner) else nullcontext()
+        lent = executor.extending(extending) if isinstance(executor, StageRunner) else nullcontext()
         with lent:
             yield Stage(executor, None, problem, {}, None)
         return
@@ -83,7 +87,7 @@ def open_stage(
         workers=workers,
         executor=executor,
         store=folder.tasks if folder else None,
-        extends=extends,
+        extends=extending,
         cost=getattr(problem, "cost", 0),
     )
     described, built_on = {}, None

@@ -25,6 +25,10 @@ def saved_fields(record: Any) -> list[Field[Any]]:
     return [field for field in fields(record) if field.init]
 
 
+def field_name(record: Any, field: Field[Any]) -> str:
+    return f"{_class_name(record)}.{field.name}"
+
+
 def is_problem(value: object) -> bool:
     return not isinstance(value, type) and hasattr(value, "fingerprint")
 
@@ -186,7 +190,7 @@ class Decoder:
 
 
 def digest(value: object, ignore: Collection[str] = ()) -> str:
-    """Names a value by its content, less timings and the fields named in `ignore`.
+    """Names a value by its content, less timings and the fields in `ignore`, bare or `field_name`s.
 
     A problem counts by its fingerprint, our other objects by their public attributes, and
     anything else by its name.
@@ -226,7 +230,11 @@ class _Digester(Encoder):
     def members(self, record: Any) -> list[str]:
         if isinstance(record, tuple):
             return super().members(record)
-        return [f.name for f in saved_fields(record) if f.compare and f.name not in self.ignore]
+        return [
+            field.name
+            for field in saved_fields(record)
+            if field.compare and self.ignore.isdisjoint((field.name, field_name(record, field)))
+        ]
 
     def table(self, frame: Any, name: str) -> Tree:
         return super().table(frame.drop(columns="seconds", errors="ignore"), name)

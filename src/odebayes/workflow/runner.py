@@ -38,7 +38,7 @@ WORTH_SENDING_SECONDS = 0.005  # in tasks at least this long.
 
 
 class StageRunner(Runner):
-    """Use it as a context manager. `extends` names options that no task's result depends on."""
+    """Use it as a context manager. `extends` has the fields that no task's result depends on."""
 
     def __init__(
         self,
