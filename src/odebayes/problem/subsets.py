@@ -8,19 +8,17 @@ from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.model.sbml import read_sbml
 from odebayes.problem.tables import Tables, as_values
 from odebayes.problem.validation import names_in_use
+from odebayes.problem.versions import labelled_measurements, pruned
 
 
 def keep_measurements(tables: Tables, rows: Indices | Mask) -> Tables:
     """Conditions, observables and parameters that only the other rows use are dropped."""
-    frames = dict(tables.frames)
-    frames["measurement"] = kept = frames["measurement"].iloc[rows]
-    named = set(kept.filter(regex="Id$").to_numpy().ravel())
-    for kind in ("observable", "condition"):
-        frames[kind] = frames[kind][frames[kind][f"{kind}Id"].isin(named)]
-    used = names_in_use(replace(tables, frames=frames))
-    used |= read_sbml(tables.sbml, tables.sbml_source).symbols.keys()
-    frames["parameter"] = frames["parameter"][frames["parameter"]["parameterId"].isin(used)]
-    return replace(tables, frames=frames)
+    measurements = tables.frames["measurement"].iloc[rows]
+    part = pruned(replace(tables, frames={**tables.frames, "measurement": measurements}))
+    used = names_in_use(part) | read_sbml(tables.sbml, tables.sbml_source).symbols.keys()
+    parameters = part.frames["parameter"]
+    kept = parameters[parameters["parameterId"].isin(used)]
+    return replace(part, frames={**part.frames, "parameter": kept})
 
 
 def split(tables: Tables, column: str) -> dict[Any, Tables]:
@@ -30,7 +28,7 @@ def split(tables: Tables, column: str) -> dict[Any, Tables]:
 
 def group_rows(tables: Tables, column: str) -> dict[Any, Indices]:
     """The measurements' positions for each value of `column`, in the order of first appearance."""
-    measurements = tables.frames["measurement"]
+    measurements = labelled_measurements(tables)
     if column not in measurements:
         raise OdeBayesError(
             f"The measurement table has no column {column!r}.{did_you_mean(column, measurements)} "
