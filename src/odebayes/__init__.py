@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "load": "problem.loading",
     "Problem": "problem.problem",
+    "simulate": "stages.simulate",
     "fit": "stages.fit",
     "profile": "stages.profile",
     "bootstrap": "stages.bootstrap",

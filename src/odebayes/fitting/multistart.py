@@ -9,26 +9,33 @@ import pandas as pd
 
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
-from odebayes.fitting.local import CONVERGED
-from odebayes.fitting.search import Outcome, Start, polish, search
+from odebayes.fitting.basins import SAME_LEVEL, Basin
+from odebayes.fitting.local import OUT_OF_STEPS
+from odebayes.fitting.search import Outcome, Start, converge, polish, search
 from odebayes.fitting.starts import latin_hypercube
 from odebayes.tasks import Runner, TaskFailure
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
 
-# Starts whose objectives are this close count as having reached the same level.
-SAME_LEVEL = 0.05
+# By default the starts grow through these counts until the best fit is reached often enough.
+_DEFAULT_STARTS = (20, 50, 100)
+_ENOUGH_REPEATS = 3
+# Microseconds a likelihood. Below this, a problem with several optima is worth the middle count.
+_CHEAP = 1000
+# Optima that starts only passed through are kept if they are among the best few and near the best.
+_MOST_PASSED, _NEAR = 8, 20.0
+_COUNTS = ("jacobians", "solves", "failures", "seconds")
 
 
 @dataclass(frozen=True, eq=False)
 class FitOptions:
-    starts: int = 50
+    starts: int | None = None
     seed: int = 0
     guesses: Floats | None = None
 
     def __post_init__(self) -> None:
-        if self.starts < (self.guesses is None):
+        if self.starts is not None and self.starts < (self.guesses is None):
             raise OdeBayesError(f"starts is {self.starts}. Ask for at least one start.")
 
 
@@ -37,6 +44,7 @@ class Optimum:
     x: Floats
     objective: float
     log_likelihood: float
+    # The starts that ended here; 0 if they all went on to a better optimum.
     count: int
 
 
@@ -67,7 +75,7 @@ class Multistart:
     @property
     def repeats(self) -> int:
         """How many starts reached the best objective."""
-        return int((self.objectives <= self.objective + SAME_LEVEL).sum())
+        return _repeats(self.objectives)
 
     @property
     def reliable(self) -> bool:
@@ -75,83 +83,135 @@ class Multistart:
 
     @property
     def verdict(self) -> str:
-        reached = (
+        text = (
             f"The best fit, with log likelihood {self.log_likelihood:.4f}, was reached by "
             f"{self.repeats} of {len(self.starts)} starts."
         )
         if not self.reliable:
-            reached += " A better one may exist: run more starts."
+            text += " A better one may exist: run more starts."
+        if self.starts["status"].iloc[0] == OUT_OF_STEPS:
+            text += " It was still improving slowly when its iterations ran out."
+        if (ties := sum(o.objective <= self.objective + SAME_LEVEL for o in self.optima)) > 1:
+            text += f" {ties} separate optima fit equally well."
         if lost := int(np.isinf(self.objectives).sum()):
-            reached += f" {lost} of the starts found no point at which the model can be solved."
-        return reached
+            text += f" {lost} of the starts failed."
+        return text
+
+    def adopting(self, better: Optimum, status: str) -> "Multistart":
+        """With an optimum that something other than a start has found."""
+        values = {"log_likelihood": better.log_likelihood, "objective": better.objective}
+        row = {**values, "status": status, **dict.fromkeys(_COUNTS, 0), "optimum": 0}
+        others = self.starts.assign(optimum=self.starts["optimum"] + (self.starts["optimum"] >= 0))
+        table = pd.concat(
+            [pd.DataFrame([{**row, "start": len(others)}]), others], ignore_index=True
+        )
+        return Multistart(table, np.vstack([better.x, self.points]), (better, *self.optima))
 
 
 def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multistart:
-    points = latin_hypercube(problem.space, options.starts, options.seed)
-    starts = [Start(x, options.seed, number) for number, x in enumerate(points)]
-    if options.guesses is not None:
-        starts += [Start(x, options.seed, 0) for x in options.guesses]
-    results = runner.map(search, problem, starts, label="starts")
-    outcomes = [_outcome(result, start) for result, start in zip(results, starts, strict=True)]
-    best = int(np.argmin([outcome.objective for outcome in outcomes]))
-    if outcomes[best].objective == np.inf:
+    def run(starts: list[Start], label: str) -> list[Outcome]:
+        results = runner.map(search, problem, starts, label=label) if starts else []
+        return [_or_failed(result, s.x) for result, s in zip(results, starts, strict=True)]
+
+    seed, outcomes = options.seed, list[Outcome]()
+    guessed = run(
+        [Start(x, seed, 0) for x in (() if options.guesses is None else options.guesses)], "guesses"
+    )
+    for count in _DEFAULT_STARTS if options.starts is None else (options.starts,):
+        points = latin_hypercube(problem.space, count, seed)
+        outcomes += run([Start(points[i], seed, i) for i in range(len(outcomes), count)], "starts")
+        objectives = np.array([outcome.end.objective for outcome in outcomes + guessed])
+        repeats = _repeats(objectives)
+        searched = count > _DEFAULT_STARTS[0] or problem.cost >= _CHEAP or repeats >= count
+        if repeats >= _ENOUGH_REPEATS and searched:
+            break
+    outcomes += guessed
+    best = int(objectives.argmin())
+    if objectives[best] == np.inf:
         raise OdeBayesError(
             f"{problem.name}: the likelihood is zero or the solver fails at every starting point "
             f"({outcomes[best].status}). Check that noise formulas stay above zero, and log-scale "
             "observables too; narrow the bounds; or pass a point that works in `guesses`."
         )
-    (polished,) = runner.map(
-        polish, problem, [replace(starts[best], x=outcomes[best].x)], label="best fit"
-    )
-    if not isinstance(polished, TaskFailure) and polished.objective < np.inf:
-        outcomes[best] = _continued(outcomes[best], polished)
-    return summarize(problem, outcomes)
+    passed = _converge_passed(problem, outcomes, runner)
+    # The start that went through the best point gets the credit for it.
+    best, basin = min([(best, outcomes[best].end), *passed], key=lambda found: found[1].objective)
+    (polished,) = runner.map(polish, problem, [basin.x], label="best fit")
+    polished = _or_failed(polished, basin.x)
+    end = min(basin, polished.end, key=lambda candidate: candidate.objective)
+    status = polished.status if polished.status == OUT_OF_STEPS else outcomes[best].status
+    outcomes[best] = replace(_charged(outcomes[best], polished), end=end, status=status)
+    return _summary(outcomes, [basin for _, basin in passed])
 
 
-def summarize(problem: "Problem", outcomes: Sequence[Outcome]) -> Multistart:
-    columns = [
-        "log_likelihood",
-        "objective",
-        "status",
-        "jacobians",
-        "solves",
-        "failures",
-        "seconds",
-    ]
+def _converge_passed(
+    problem: "Problem", outcomes: list[Outcome], runner: Runner
+) -> list[tuple[int, Basin]]:
+    """Optima at which no start ended, each with the start that passed it and pays for it."""
+    limit = min(outcome.end.objective for outcome in outcomes) + _NEAR
+    known, _ = _distinct([outcome.end for outcome in outcomes if outcome.end.objective < limit])
+    candidates = [(i, b) for i, o in enumerate(outcomes) for b in o.passed if b.objective < limit]
+    chosen: list[tuple[int, Basin]] = []
+    for number, basin in sorted(candidates, key=lambda candidate: candidate[1].objective):
+        if len(chosen) < _MOST_PASSED and not any(map(basin.overlaps, known)):
+            chosen.append((number, basin))
+            known.append(basin)
+    points = [basin.x for _, basin in chosen]
+    results = runner.map(converge, problem, points, label="other optima") if points else []
+    found = []
+    for (number, basin), result in zip(chosen, results, strict=True):
+        result = _or_failed(result, basin.x)
+        outcomes[number] = _charged(outcomes[number], result)
+        found.append((number, result.end))
+    return found
+
+
+def _summary(outcomes: Sequence[Outcome], passed: Sequence[Basin]) -> Multistart:
+    basins, labels = _distinct([*(outcome.end for outcome in outcomes), *passed])
+    labels = labels[: len(outcomes)]
     table = pd.DataFrame(
-        {name: [getattr(outcome, name) for outcome in outcomes] for name in columns}
-    )
-    table = table.rename_axis("start").sort_values("objective", kind="stable")
-    points = np.array([outcomes[number].x for number in table.index])
-    labels = _group(points, table["objective"].to_numpy())
-    optima = tuple(
-        Optimum(points[first], *table[["objective", "log_likelihood"]].iloc[first], int(count))
-        for label, first, count in zip(
-            *np.unique(labels, return_index=True, return_counts=True), strict=True
-        )
-        if label >= 0
-    )
-    table = table.assign(optimum=labels).reset_index()
-    return Multistart(table[[*columns, "optimum", "start"]], points, optima)
+        {
+            "log_likelihood": [outcome.end.log_likelihood for outcome in outcomes],
+            "objective": [outcome.end.objective for outcome in outcomes],
+            **{name: [getattr(o, name) for o in outcomes] for name in ("status", *_COUNTS)},
+            "optimum": labels,
+            "start": range(len(outcomes)),
+        }
+    ).sort_values("objective", kind="stable", ignore_index=True)
+    counts = np.bincount(labels[labels >= 0], minlength=len(basins)).tolist()
+    optima = [
+        Optimum(b.x, b.objective, b.log_likelihood, n) for b, n in zip(basins, counts, strict=True)
+    ]
+    return Multistart(table, np.array([outcomes[i].end.x for i in table["start"]]), tuple(optima))
 
 
-def _group(points: Floats, objectives: Floats) -> Floats:
-    labels = np.full(len(points), -1)
-    level, label = -np.inf, -1
-    for index in np.flatnonzero(objectives < np.inf):
-        if objectives[index] > level + SAME_LEVEL:
-            level, label = objectives[index], label + 1
-        labels[index] = label
-    return labels
+def _distinct(basins: Sequence[Basin]) -> tuple[list[Basin], Floats]:
+    """The best of each group of basins at one level and place, and each basin's group."""
+    leaders: list[Basin] = []
+    labels, first = np.full(len(basins), -1), 0
+    for index in np.argsort([basin.objective for basin in basins], kind="stable"):
+        basin = basins[index]
+        if basin.objective == np.inf:
+            break
+        while first < len(leaders) and leaders[first].objective < basin.objective - SAME_LEVEL:
+            first += 1
+        alike = (place for place in range(first, len(leaders)) if basin.overlaps(leaders[place]))
+        labels[index] = next(alike, len(leaders))
+        if labels[index] == len(leaders):
+            leaders.append(basin)
+    return leaders, labels
 
 
-def _outcome(result: Outcome | TaskFailure, start: Start) -> Outcome:
-    if isinstance(result, TaskFailure):
-        return Outcome(start.x, np.inf, -np.inf, f"worker failure: {result.reason}", 0, 0, 0, 0.0)
-    return result
+def _repeats(objectives: Floats) -> int:
+    return int((np.isfinite(objectives) & (objectives <= objectives.min() + SAME_LEVEL)).sum())
 
 
-def _continued(first: Outcome, then: Outcome) -> Outcome:
-    counts = ("jacobians", "solves", "failures", "seconds")
-    totals = {name: getattr(first, name) + getattr(then, name) for name in counts}
-    return replace(then, status=CONVERGED if first.status == CONVERGED else then.status, **totals)
+def _or_failed(result: Outcome | TaskFailure, x: Floats) -> Outcome:
+    if not isinstance(result, TaskFailure):
+        return result
+    nowhere = Basin(x, np.inf, -np.inf, np.full(len(x), np.inf))
+    return Outcome(nowhere, (), f"worker failure: {result.reason}", 0, 0, 0, 0.0)
+
+
+def _charged(outcome: Outcome, extra: Outcome) -> Outcome:
+    return replace(outcome, **{n: getattr(outcome, n) + getattr(extra, n) for n in _COUNTS})

@@ -29,7 +29,12 @@ class TrustRegion:
         self._space, self._free, self._reach = space, np.flatnonzero(free), reach
         self.damping = damping
         self._growth = 4.0
+        self._lower, self._upper = space.lower[self._free], space.upper[self._free]
+        # Linear parameters whose bounds are decades apart move by factors, as if on a log scale.
+        self._by_factors = space.linear[self._free] & (self._lower > 0)
+        self._by_factors &= self._upper >= 100 * self._lower
 
+    @np.errstate(all="ignore")
     def propose(self, x: Floats, quadratic: Quadratic, wanted: float) -> Step:
         """Lowers the damping if the step would otherwise gain less than `wanted`."""
         free, space = self._free, self._space
@@ -38,7 +43,8 @@ class TrustRegion:
         hessian = quadratic.hessian.take(free, 0).take(free, 1) * unit * unit[:, None]
         if not np.isfinite(hessian.sum() + gradient.sum()):
             return Step(x, 0.0)
-        low, high = (space.lower - x)[free] / unit, (space.upper - x)[free] / unit
+        here, bounds = x[free], np.array([self._lower, self._upper])
+        low, high = np.where(self._by_factors, np.log(bounds / here), (bounds - here) / unit)
         if self.damping is None:
             self.damping = float(np.linalg.norm(gradient)) / self._reach
         damping, may_relax = max(self.damping, _LEAST_DAMPING), True
@@ -56,12 +62,9 @@ class TrustRegion:
             damping /= 30
         self.damping = damping
         moved = x.copy()
-        moved[free] = np.select(
-            [step == low, step == high],
-            [space.lower[free], space.upper[free]],
-            x[free] + step * unit,
-        )
-        return Step(moved.clip(space.lower, space.upper), gain)
+        there = (here + unit * np.where(self._by_factors, np.expm1(step), step)).clip(*bounds)
+        moved[free] = np.where(step == low, bounds[0], np.where(step == high, bounds[1], there))
+        return Step(moved, gain)
 
     def update(self, ratio: float) -> None:
         """`ratio` is the last step's actual decrease over its predicted one."""

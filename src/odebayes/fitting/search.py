@@ -1,4 +1,9 @@
-"""One start: from a random point to an optimum, leaving the plateaus on the way."""
+"""One start: from a random point down to an optimum, then on to better ones nearby.
+
+Most descents end where some rate sits on a plateau or two rates have become interchangeable.
+Those parameters are the poorly determined ones, so redrawing some of them while keeping the rest
+reaches a better optimum far more often than a fresh start does.
+"""
 
 import time
 from dataclasses import dataclass
@@ -7,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from odebayes.arrays import Floats
+from odebayes.fitting.basins import SAME_LEVEL, Basin, relative_spread
 from odebayes.fitting.local import FAILED, LocalResult, minimize
 from odebayes.fitting.objective import Objective
 from odebayes.tasks import generator
@@ -14,7 +20,21 @@ from odebayes.tasks import generator
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
 
-K = dict(rough=1e-5, joint=25, reach=2.0, coarse=1e-2, redraws=3, flat=1.0, rejoint=0, log=False)
+# Short steps keep rates from leaping onto plateaus before the others have adjusted.
+_DESCENT: dict[str, Any] = {
+    "tolerance": 1e-2,
+    "reach": 0.7,
+    "damping": None,
+    "confirm": False,
+    "max_steps": 300,
+}
+_ROUGH_RTOL, _FINE_RTOLS, _CHECK_RTOL = 1e-6, (1e-8, 1e-10), 1e-11
+# Hops redraw half of the parameters whose spread, in decades, is above these in turn.
+_UNCERTAIN = (0.55, 0.17)
+_FLAT = 0.95
+# A start ends after this many hops in a row have brought nothing.
+_PATIENCE, _MOST_HOPS = 6, 24
+_MOST_REDRAWS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +46,9 @@ class Start:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    x: Floats
-    objective: float
-    log_likelihood: float
+    end: Basin
+    # Roughly converged optima that the start went through. They may hold posterior mass.
+    passed: tuple[Basin, ...]
     status: str
     jacobians: int
     solves: int
@@ -36,66 +56,69 @@ class Outcome:
     seconds: float
 
 
-class _Search:
-    """Counts what its minimisations spend."""
-
-    def __init__(self, problem: "Problem") -> None:
-        self.problem = problem
-        self._began = time.perf_counter()
-        self._spent = np.zeros(3, dtype=int)
-
-    def minimize(self, rtol: float, x: Floats, **options: Any) -> LocalResult:
-        result = minimize(Objective(self.problem.following(rtol)), x, **options)
-        self._spent += (result.jacobians, result.solves, result.failures)
-        if K["log"]:
-            print(
-                f"[{result.objective:.2f} j{result.jacobians} s{result.solves} {result.status[0]}]",
-                end=" ",
-            )
-        return result
-
-    def finish(self, x: Floats, tolerance: float) -> Outcome:
-        """Minimises at ever tighter solver tolerances until one more makes no difference."""
-        for rtol in (1e-6, 1e-8, 1e-10):
-            result = self.minimize(rtol, x, tolerance=tolerance)
-            x, check = result.x, Objective(self.problem.following(rtol / 30)).at(result.x)
-            if result.status == FAILED or abs(check.objective - result.objective) < 30 * tolerance:
-                break
-        best = check if check.objective < np.inf else result
-        seconds = time.perf_counter() - self._began
-        return Outcome(
-            x, best.objective, best.log_likelihood, result.status, *self._spent.tolist(), seconds
-        )
-
-
 def search(problem: "Problem", start: Start) -> Outcome:
-    run, space = _Search(problem), problem.space
+    space, effort = problem.space, _Effort(problem)
     rng = generator(start.seed, 1, start.number)
+    objective = Objective(problem.following(_ROUGH_RTOL))
 
     def redrawn() -> Floats:
         return space.start_quantile(rng.random(len(space)))
 
-    def descend(x: Floats, joint: int) -> LocalResult:
-        options = dict(tolerance=K["coarse"], reach=K["reach"], damping=None)
-        if joint:
-            x = run.minimize(K["rough"], x, nested=False, max_steps=joint, **options).x
-        return run.minimize(K["rough"], x, max_steps=200, confirm=False, **options)
-
-    best = descend(start.x, K["joint"])
-    for _ in range(20):
+    best = effort.minimize(objective, start.x, **_DESCENT)
+    for _ in range(_MOST_REDRAWS):
         if best.objective < np.inf:
             break
-        best = descend(redrawn(), K["joint"])
-    for _ in range(K["redraws"]):
-        flat = np.diag(best.hessian) * space.large_step(best.x) ** 2 < K["flat"]
-        if not flat.any():
+        best = effort.minimize(objective, redrawn(), **_DESCENT)
+    visited, misses = [best], 0
+    for hop in range(_MOST_HOPS if best.objective < np.inf else 0):
+        spread = relative_spread(space, best)
+        # Observation parameters are optimised at every step, so only a plateau can trap them.
+        spread[~problem.dynamic & problem.dynamic.any() & (spread < _FLAT)] = 0
+        if misses >= min(_PATIENCE, (spread > min(_UNCERTAIN)).sum()):
             break
-        trial = descend(np.where(flat, redrawn(), best.x), K["rejoint"])
-        if trial.objective < best.objective:
-            best = trial
-    return run.finish(best.x, 1e-4)
+        chosen = (spread > _UNCERTAIN[hop % 2]) & (rng.random(len(space)) < 0.5)
+        chosen[rng.choice(len(space), p=spread**2 / (spread @ spread))] = True
+        x = np.where(chosen, redrawn(), best.x)
+        visited.append(trial := effort.minimize(objective, x, to_beat=best.objective, **_DESCENT))
+        misses = 0 if trial.objective < best.objective - SAME_LEVEL else misses + 1
+        best = min(best, trial, key=lambda result: result.objective)
+    passed = [Basin.of(space, r) for r in visited if r is not best and r.objective < np.inf]
+    return effort.finish(best.x, 3e-4, tuple(passed))
 
 
-def polish(problem: "Problem", start: Start) -> Outcome:
-    """The best start, taken to the accuracy that is reported."""
-    return _Search(problem).finish(start.x, 1e-7)
+def converge(problem: "Problem", x: Floats) -> Outcome:
+    """The optimum nearest to `x`."""
+    return _Effort(problem).finish(x, 3e-4)
+
+
+def polish(problem: "Problem", x: Floats) -> Outcome:
+    """The optimum nearest to `x`, to the accuracy to which the best fit is reported."""
+    return _Effort(problem).finish(x, 1e-7)
+
+
+class _Effort:
+    """Counts what a task's minimisations spend."""
+
+    def __init__(self, problem: "Problem") -> None:
+        self._problem = problem
+        self._began = time.perf_counter()
+        self._spent = np.zeros(3, dtype=int)
+
+    def minimize(self, objective: Objective, x: Floats, **options: Any) -> LocalResult:
+        result = minimize(objective, x, **options)
+        self._spent += (result.jacobians, result.solves, result.failures)
+        return result
+
+    def finish(self, x: Floats, tolerance: float, passed: tuple[Basin, ...] = ()) -> Outcome:
+        """Tightens the solver until its error no longer matters, and reports a tight solve."""
+        problem = self._problem
+        for rtol in _FINE_RTOLS:
+            result = self.minimize(Objective(problem.following(rtol)), x, tolerance=tolerance)
+            x, check = result.x, Objective(problem.following(_CHECK_RTOL)).at(result.x)
+            self._spent[1] += 1
+            if result.status == FAILED or abs(check.objective - result.objective) < 10 * tolerance:
+                break
+        end = Basin.of(problem.space, result, check if check.objective < np.inf else None)
+        jacobians, solves, failures = self._spent.tolist()
+        seconds = time.perf_counter() - self._began
+        return Outcome(end, passed, result.status, jacobians, solves, failures, seconds)

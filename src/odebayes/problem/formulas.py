@@ -125,11 +125,14 @@ class Formulas:
         return values
 
 
+def add_up(places: Indices, entries: Floats, size: int) -> Floats:
+    return np.bincount(places, entries, size).astype(float, copy=False)
+
+
 def assemble(entries: Floats, rows: Indices, columns: Indices, shape: tuple[int, int]) -> Any:
     """A matrix from entries that add up. Sparse arrays only repay their overhead when large."""
     if shape[0] * shape[1] <= 30_000:
-        flat = np.bincount(rows * shape[1] + columns, entries, shape[0] * shape[1])
-        return flat.reshape(shape).astype(float, copy=False)
+        return add_up(rows * shape[1] + columns, entries, shape[0] * shape[1]).reshape(shape)
     from scipy.sparse import csr_array
 
     return csr_array((entries, (rows, columns)), shape=shape)
@@ -185,7 +188,9 @@ def _shape(part: sp.Basic) -> str:
 def _generate(formulas: Any, slot_count: int) -> Callable[..., Any]:
     """Templates hold slots and SymPy's own functions only, so no user's text becomes code."""
     slots = [_slot(index) for index in range(slot_count)]
-    return sp.lambdify(slots, formulas, modules=[{"gamma": _gamma}, "numpy"], cse=True, docstring_limit=0)
+    return sp.lambdify(
+        slots, formulas, modules=[{"gamma": _gamma}, "numpy"], cse=True, docstring_limit=0
+    )
 
 
 def _gamma(values: Floats) -> Floats:

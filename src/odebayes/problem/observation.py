@@ -1,15 +1,16 @@
 """Observables and noise formulas, from states and parameters, with no ODE solve."""
 
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from odebayes.arrays import Floats, Mask
+from odebayes.arrays import Floats, Indices, Mask
+from odebayes.model.algebra import substitute
 from odebayes.model.system import TIME
 from odebayes.problem.definition import Definition
-from odebayes.problem.formulas import FormulasBuilder, assemble
+from odebayes.problem.formulas import FormulasBuilder, add_up, assemble
 from odebayes.problem.plan import Plan, Reading
 from odebayes.problem.simulator import Simulator
 
@@ -50,9 +51,9 @@ class Observation:
                 if value is None:
                     positions[name] = builder.numbers([overrides[place][slot] for place in places])
                 else:
-                    named[name] = value.xreplace(reading.constants)
+                    named[name] = substitute(value, reading.constants)
             for offset, formula in ((0, reading.mean), (self._count, reading.noise)):
-                formula = formula.xreplace(named)
+                formula = substitute(formula, named)
                 positions |= {
                     s: plan.estimates[s] for s in formula.free_symbols if s in plan.estimates
                 }
@@ -64,32 +65,88 @@ class Observation:
 
     @cached_property
     def incidence(self) -> Mask:
-        outputs, inputs = self.formulas.pattern
-        direct = inputs < self._width
         incidence = np.zeros((self._count, self._width), dtype=bool)
-        incidence[outputs[direct] % max(self._count, 1), inputs[direct]] = True
+        incidence[self._direct.outputs % max(self._count, 1), self._direct.inputs] = True
         return incidence
 
     def jacobian(
         self, values: Floats, stretch: Floats, states: Floats, sensitivities: Floats | None
-    ) -> Any:
-        """(2m, d) on the estimation scale; without `sensitivities` it may be a sparse array."""
-        outputs, inputs = self.formulas.pattern
-        partials = self.formulas.partials(values, states)
-        direct, rest = self._direct
-        entries = partials[direct] * stretch[inputs[direct]]
-        shape = (2 * self._count, self._width)
-        jacobian = assemble(entries, outputs[direct], inputs[direct], shape)
-        if sensitivities is None:
-            return jacobian
-        jacobian = jacobian if isinstance(jacobian, np.ndarray) else jacobian.toarray()
-        by_state = assemble(
-            partials[rest], outputs[rest], inputs[rest] - self._width, (shape[0], len(states))
-        )
-        jacobian[:, self._dynamic] += by_state @ sensitivities[:, self._dynamic]
+    ) -> Floats:
+        """(2m, d) on the estimation scale."""
+        partials, direct = self.formulas.partials(values, states), self._direct
+        jacobian = np.zeros((2 * self._count, self._width))
+        np.add.at(jacobian, (direct.outputs, direct.inputs), direct.entries(partials, stretch))
+        if sensitivities is not None:
+            outputs, through = self._through_states(partials, sensitivities)
+            jacobian[np.ix_(outputs, self._dynamic)] += through
         return jacobian
 
+    def normal_equations(
+        self,
+        values: Floats,
+        stretch: Floats,
+        states: Floats,
+        sensitivities: Floats | None,
+        slopes: Floats,
+        weights: Floats,
+    ) -> tuple[Floats, Floats]:
+        """J' slopes and J' diag(weights) J for `jacobian`'s J, most of which is zero."""
+        partials, direct, width = self.formulas.partials(values, states), self._direct, self._width
+        entries = direct.entries(partials, stretch)
+        weighted = entries * weights[direct.outputs]
+        gradient = add_up(direct.inputs, entries * slopes[direct.outputs], width)
+        first, second, cells = direct.pairs
+        matrix = add_up(cells, weighted[first] * entries[second], width**2).reshape(width, width)
+        if sensitivities is not None and len(self._dynamic):
+            outputs, through = self._through_states(partials, sensitivities)
+            gradient[self._dynamic] += slopes[outputs] @ through
+            transposed = assemble(weighted, direct.inputs, direct.outputs, (width, len(weights)))
+            cross = transposed[:, outputs] @ through
+            cross[self._dynamic] += (through.T * weights[outputs]) @ through / 2
+            matrix[:, self._dynamic] += cross
+            matrix[self._dynamic] += cross.T
+        return gradient, matrix
+
+    def _through_states(self, partials: Floats, sensitivities: Floats) -> tuple[Indices, Floats]:
+        """The outputs that read states, and their derivatives by the dynamic parameters."""
+        places, outputs, rows, states = self._by_state
+        by_state = assemble(partials[places], rows, states, (len(outputs), len(sensitivities)))
+        return outputs, by_state @ sensitivities[:, self._dynamic]
+
     @cached_property
-    def _direct(self) -> tuple[Floats, Floats]:
-        direct = self.formulas.pattern[1] < self._width
-        return np.flatnonzero(direct), np.flatnonzero(~direct)
+    def _by_state(self) -> tuple[Indices, Indices, Indices, Indices]:
+        outputs, inputs = self.formulas.pattern
+        places = np.flatnonzero(inputs >= self._width)
+        return (
+            places,
+            *np.unique(outputs[places], return_inverse=True),
+            inputs[places] - self._width,
+        )
+
+    @cached_property
+    def _direct(self) -> "_Direct":
+        outputs, inputs = self.formulas.pattern
+        places = np.flatnonzero(inputs < self._width)
+        places = places[np.argsort(outputs[places], kind="stable")]
+        return _Direct(places, outputs[places], inputs[places], self._width)
+
+
+@dataclass(frozen=True)
+class _Direct:
+    """The partial derivatives by parameters that stand in the formulas, ordered by output."""
+
+    places: Indices
+    outputs: Indices
+    inputs: Indices
+    width: int
+
+    def entries(self, partials: Floats, stretch: Floats) -> Floats:
+        return partials[self.places] * stretch[self.inputs]
+
+    @cached_property
+    def pairs(self) -> tuple[Indices, Indices, Indices]:
+        """Every two entries of one output, and the cell of a (d, d) matrix that they add to."""
+        begin, end = (self.outputs.searchsorted(self.outputs, side) for side in ("left", "right"))
+        first = np.repeat(np.arange(len(begin)), end - begin)
+        second = begin[first] + np.arange(len(first)) - first.searchsorted(first)
+        return first, second, self.inputs[first] * self.width + self.inputs[second]

@@ -13,14 +13,13 @@ from numpy.typing import ArrayLike
 from odebayes.arrays import Floats, Mask
 from odebayes.errors import OdeBayesError
 from odebayes.model.integrator import Accuracy
-from odebayes.problem import deriving, probing, subsets, tuning
+from odebayes.problem import deriving, probing, subsets, tuning, versions
 from odebayes.problem.noise import Noise
 from odebayes.problem.observation import Observation
 from odebayes.problem.plan import Plan
 from odebayes.problem.simulator import Simulator
 from odebayes.problem.space import ParameterSpace, quietly
-from odebayes.problem.tables import Tables, as_values
-from odebayes.problem.versions import conditions_of, definition_of
+from odebayes.problem.tables import Tables
 
 # Larger batches are evaluated in parts, which keeps them in the processor's cache.
 _BATCH_CELLS = 200_000
@@ -42,7 +41,7 @@ class Problem:
         self, tables: Tables, name: str, *, solver: str = "auto", probing: bool = False
     ) -> None:
         self.tables, self.name, self.solver = tables, name, solver
-        self.definition = definition_of(tables, probing)
+        self.definition = versions.definition_of(tables, probing)
         self.space = ParameterSpace(self.definition.estimated)
         self.observed: Floats = self.definition.rows["value"].to_numpy()
         self._checked_at = self.space.nominal
@@ -83,12 +82,12 @@ class Problem:
 
     @cached_property
     def measurements(self) -> pd.DataFrame:
-        return as_values(self.tables.frames["measurement"])
+        return versions.measurements_of(self.tables)
 
     @property
     def conditions(self) -> pd.DataFrame:
         """What each simulation condition sets, a column for each target."""
-        return conditions_of(self.tables)
+        return versions.conditions_of(self.tables)
 
     @property
     def simulated(self) -> bool:
@@ -147,8 +146,7 @@ class Problem:
     def simulate(self, x: ArrayLike | None = None) -> pd.DataFrame:
         """PEtab's simulation table at one point, by default the nominal one."""
         x = self._points(self.nominal if x is None else x)
-        table = self.measurements.assign(measurement=self.observe(x, self.solve(x))[0])
-        return table.rename(columns={"measurement": "simulation"})
+        return versions.simulation_table(self.tables, self.observe(x, self.solve(x))[0])
 
     # The steps behind them, for algorithms that save solves.
 
@@ -189,7 +187,7 @@ class Problem:
     ) -> Any:
         """(2m, d): the derivatives of the means, then of the noise values, at one point.
 
-        Without `sensitivities` the states count as fixed, and a large result is a sparse array.
+        Without `sensitivities` the states count as fixed.
         """
         space = self.space
         return self._observation.jacobian(
@@ -209,15 +207,16 @@ class Problem:
         mean, noise = self.observe(x, states)
         value = float(self.noise.log_density(mean, noise).sum())
         scores = self.noise.scores(mean, noise, expected)
-        jacobian = self.observation_jacobian(x, states, sensitivities)
-        gradient = np.concatenate(scores[:2]) @ jacobian
-        weighted = jacobian * np.sqrt(np.concatenate(scores[2:]))[:, None]
-        fisher = weighted.T @ weighted
-        return Linearization(
-            value,
-            gradient if value > -np.inf else gradient + np.nan,
-            fisher if isinstance(fisher, np.ndarray) else fisher.toarray(),
+        slopes, curvatures = np.concatenate(scores[:2]), np.concatenate(scores[2:])
+        gradient, fisher = self._observation.normal_equations(
+            self.space.to_linear(x),
+            self.space.stretch(x),
+            states,
+            sensitivities,
+            slopes,
+            curvatures,
         )
+        return Linearization(value, gradient if value > -np.inf else gradient + np.nan, fisher)
 
     # Accuracy.
 

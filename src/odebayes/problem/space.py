@@ -26,7 +26,7 @@ class ParameterSpace:
         self.names = [parameter.name for parameter in parameters]
         self.scales = [parameter.scale for parameter in parameters]
         self._log_base = np.array([LOG_BASES[scale] for scale in self.scales])
-        self._linear = self._log_base == 0
+        self.linear = self._log_base == 0
         bounds = np.array([supported_bounds(parameter) for parameter in parameters]).reshape(-1, 2)
         self.lower, self.upper = self.from_linear(bounds.T)
         self.nominal = self.from_linear(np.array([parameter.nominal for parameter in parameters]))
@@ -41,7 +41,7 @@ class ParameterSpace:
 
     @quietly
     def to_linear(self, x: Floats) -> Floats:
-        return np.where(self._linear, x, np.exp(x * self._log_base))
+        return np.where(self.linear, x, np.exp(x * self._log_base))
 
     @quietly
     def from_linear(self, values: Floats) -> Floats:
@@ -53,7 +53,7 @@ class ParameterSpace:
 
     def large_step(self, x: Floats) -> Floats:
         """A change that is large for each parameter: a decade, or about its own size."""
-        return np.where(self._linear, np.maximum(np.abs(x), self._least_size), self._decade)
+        return np.where(self.linear, np.maximum(np.abs(x), self._least_size), self._decade)
 
     def log_prior(self, x: Floats) -> Floats:
         """A normalised density on the estimation scale, unless some prior is improper."""

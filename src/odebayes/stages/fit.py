@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import FitOptions, Multistart, multistart
+from odebayes.stages.group_results import FitByGroup
+from odebayes.stages.grouping import by_group
 from odebayes.stages.result import Result
 from odebayes.stages.run import Out, open_stage
 
@@ -46,10 +48,11 @@ class Fit(Multistart, Result):
         return figures.section(self.problem, self)
 
 
+@by_group(FitByGroup)
 def fit(
     problem: "Problem",
     *,
-    starts: int = FitOptions.starts,
+    starts: int | None = None,
     guesses: ArrayLike | None = None,
     seed: int = 0,
     workers: int | None = None,
@@ -58,6 +61,7 @@ def fit(
 ) -> Fit:
     """Maximise likelihood times priors from `starts` Latin hypercube points.
 
+    By default there are 20 starts, and up to 100 until the best fit has been reached three times.
     `guesses` are further starting points of your own, on the estimation scale.
     """
     options = FitOptions(starts, seed, None if guesses is None else _checked(guesses, problem))

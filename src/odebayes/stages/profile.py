@@ -1,0 +1,154 @@
+"""`ob.profile`: which parameters the data determine, and within which intervals."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from odebayes.arrays import Floats
+from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.fitting.basins import SAME_LEVEL
+from odebayes.fitting.multistart import Multistart
+from odebayes.profiling.axes import ParameterAxis
+from odebayes.profiling.profiles import ProfileSet, run_profiles, threshold_of
+from odebayes.profiling.tables import curve_table, interval_table, set_table, summary
+from odebayes.stages.fit import Fit
+from odebayes.stages.result import Result
+from odebayes.stages.run import Out, fit_for, open_stage
+
+if TYPE_CHECKING:
+    from odebayes.problem.problem import Problem
+    from odebayes.report.page import Section
+
+# The fit's optima, at most, from which the likelihood's own are sought.
+_LIKELIHOOD_STARTS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles(ProfileSet, Result):
+    """Tables are on the linear scale, and `chi2` is twice the objective's rise above its best."""
+
+    # By parameter: estimate, lower, upper and verdict, and what explains the verdict.
+    intervals: pd.DataFrame
+    # A row for each interval of each confidence set.
+    sets: pd.DataFrame
+    # A row for each point of each profile.
+    curves: pd.DataFrame
+    multistart: Multistart
+    # By how much the profiles improved on the fit that they were given.
+    gain: float
+
+    @property
+    def fit(self) -> Fit:
+        """The fit to go on with: if a profile found a better optimum, that is its best."""
+        return Fit.of(self.multistart, problem=self.problem)
+
+    @property
+    def reliable(self) -> bool:
+        return all(profile.complete for profile in self.profiles)
+
+    @property
+    def verdict(self) -> str:
+        text = summary(self, self.intervals, "parameter")
+        if self.gain > SAME_LEVEL:
+            text += (
+                f" The profiles found a fit that is better by {self.gain:.3g} in log "
+                "posterior and start from that one; the fit needed more starts."
+            )
+        return text
+
+    def overview(self) -> pd.DataFrame:
+        return self.intervals[["estimate", "lower", "upper", "verdict"]]
+
+    def plot(self, parameters: str | Sequence[str] | None = None) -> Any:
+        """A panel for each parameter."""
+        from odebayes.report import profile as figures
+
+        names = list(self.intervals.index)
+        return figures.plot(self, chosen(names, parameters, "among the profiles"))
+
+    def section(self) -> "Section":
+        from odebayes.report import profile as figures
+
+        return figures.section(self)
+
+
+def profile(
+    problem: "Problem",
+    fit: Any = None,
+    parameters: str | Sequence[str] | None = None,
+    *,
+    level: float = 0.95,
+    prior: bool = True,
+    starts: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    out: Out = None,
+) -> Profiles:
+    """Profile the posterior, or with `prior=False` the likelihood, along each parameter.
+
+    Intervals are pointwise, at `level`. Without a `fit`, the one in `out` is used, or else one is
+    run with `starts` and `seed`; the profiles themselves draw no random numbers.
+    """
+    threshold, space = threshold_of(level), problem.space
+    indices = chosen(space.ids, parameters, f"estimated in {problem.name}")
+    place = {"out": out, "workers": workers, "executor": executor}
+    fit = checked_fit(problem, fit, starts=starts, seed=seed, **place)
+    options = {"parameters": None if parameters is None else indices, "level": level}
+    name = "profiles" if prior else "likelihood_profiles"
+    with open_stage(name, problem, options, extends=options, basis=fit, **place) as stage:
+        if stage.saved:
+            return stage.saved
+        axes = [ParameterAxis(index) for index in indices]
+        seeds = starts_near_optima(fit, threshold, prior)
+        found = run_profiles(problem.tuned_at(fit.x), axes, seeds, threshold, prior, stage.runner)
+        labels = pd.Index([space.ids[index] for index in indices], name="parameter")
+        bases = [space.scales[index] for index in indices]
+        gain = max(fit.objective - found.optima[0].objective, 0.0) if prior else 0.0
+        improved = fit.adopting(found.optima[0], "found by a profile") if gain > SAME_LEVEL else fit
+        result = Profiles.of(
+            found,
+            intervals=interval_table(found, labels, bases, space.ids),
+            sets=set_table(found, labels, bases),
+            curves=curve_table(found, labels, bases),
+            multistart=Multistart(*(getattr(improved, f.name) for f in fields(Multistart))),
+            gain=gain,
+            problem=problem,
+        )
+        return stage.save(result)
+
+
+def chosen(known: Sequence[str], names: str | Iterable[str] | None, where: str) -> list[int]:
+    """The places in `known` of `names`, by default of all."""
+    names = list(known if names is None else [names] if isinstance(names, str) else names)
+    for name in names:
+        if name not in known:
+            raise OdeBayesError(
+                f"The parameter {name!r} is not {where}.{did_you_mean(str(name), known)}"
+            )
+    if not names:
+        raise OdeBayesError(f"No parameter is chosen. Name one that is {where}.")
+    return [known.index(name) for name in dict.fromkeys(names)]
+
+
+def checked_fit(problem: "Problem", fit: Any, **options: Any) -> Fit:
+    """As `fit_for`. Profiles stand for the fit that they ended with."""
+    fit = fit.fit if isinstance(fit, Profiles) else fit
+    if not (fit is None or isinstance(fit, Multistart)):
+        raise OdeBayesError(
+            f"fit must be the result of ob.fit, not a {type(fit).__name__}. To start from a point "
+            "of your own, pass ob.fit(problem, starts=0, guesses=x)."
+        )
+    return fit_for(problem, fit, **options)
+
+
+def starts_near_optima(fit: Multistart, threshold: float, prior: bool) -> Floats:
+    """The ends of the fit's starts from which an optimum within the threshold may be reached."""
+    near = fit.points[fit.objectives < fit.objective + threshold + 0.5]
+    if prior:
+        return near
+    likeliest = sorted(fit.optima, key=lambda optimum: -optimum.log_likelihood)
+    return np.concatenate([near, [optimum.x for optimum in likeliest[:_LIKELIHOOD_STARTS]]])
