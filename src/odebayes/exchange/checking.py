@@ -47,6 +47,8 @@ def check(problem: Problem | Source, *, seed: int = 0) -> Check:
     problem = problem if isinstance(problem, Problem) else load(problem)
     notes = list(_notes(problem))
     gradients = pd.DataFrame(columns=["gradient", "difference", "error", "verdict"])
+    if not len(problem.observed):
+        return Check(problem.name, gradients, ["The measurement table has no rows."], notes)
     if not problem.parameter_ids:
         return Check(problem.name, gradients, [], notes)
     points = _points(problem, np.random.default_rng(seed))

@@ -6,32 +6,38 @@ from html import escape
 import libsbml
 import sympy as sp
 
-from odebayes.model.system import TIME
+from odebayes.model.documents import flat_document
+from odebayes.model.system import TIME, System, symbol
+
+# An experiment's changes come before the model's own events.
+_FIRST = 1_000_000
 
 
 def parsed(sbml: str) -> libsbml.SBMLDocument:
-    return libsbml.readSBMLFromString(sbml)
+    """Of text that has been read as a model already."""
+    return flat_document(sbml, "model")
 
 
-def portable(sbml: str) -> str:
-    """With local parameters made global, under the ids that tables know them by."""
+def portable(sbml: str, system: System) -> str:
+    """Flat, and with local parameters made global under the ids that tables know them by."""
+    if not system.local and not has_submodels(sbml):
+        return sbml
     document = parsed(sbml)
-    model, changed = document.getModel(), False
+    model = document.getModel()
     for reaction in model.getListOfReactions():
         law = reaction.getKineticLaw()
         renamed = {}
-        while law is not None and law.getNumParameters():
-            old = law.getParameter(0).getId()
-            new = f"{reaction.getId()}_{old}"
-            while model.getElementBySId(new) is not None:
-                new += "_"
+        while law is not None and law.isSetMath() and law.getNumParameters():
             local = law.removeLocalParameter(0) if law.getLevel() > 2 else law.removeParameter(0)
+            new = renamed[local.getId()] = system.local[f"{reaction.getId()}.{local.getId()}"].name
             _copy_parameter(local, model.createParameter(), new)
-            renamed[old] = new
         if renamed:
-            changed = True
             _rename(law.getMath(), renamed)
-    return libsbml.writeSBMLToString(document) if changed else sbml
+    return libsbml.writeSBMLToString(document)
+
+
+def has_submodels(sbml: str) -> bool:
+    return "listOfSubmodels" in sbml
 
 
 def parameter_ids(sbml: str) -> list[str]:
@@ -72,9 +78,29 @@ def set_values(model: libsbml.Model, values: Mapping[str, float]) -> None:
             model.getSpeciesReference(name).setStoichiometry(value)
 
 
-def add_event(model: libsbml.Model, time: float, changes: Mapping[str, sp.Expr]) -> None:
+def add_changes(model: libsbml.Model, time: float, changes: Mapping[str, sp.Expr]) -> None:
+    """Events that make simultaneous changes. Concentrations stay as a compartment is resized."""
+    sizes = {name: f for name, f in changes.items() if model.getCompartment(name) is not None}
+    kept = {
+        species.getId(): symbol(species.getId())
+        for species in model.getListOfSpecies()
+        if species.getCompartment() in sizes
+        and not _is_amount(species)
+        and model.getAssignmentRuleByVariable(species.getId()) is None
+    }
+    others = kept | {name: formula for name, formula in changes.items() if name not in sizes}
+    # Tools differ on a species and its compartment in one event, so the compartment goes first.
+    for priority, assignments in enumerate((others, sizes)):
+        if assignments:
+            _add_event(model, time, assignments, _FIRST + priority)
+
+
+def _add_event(
+    model: libsbml.Model, time: float, changes: Mapping[str, sp.Expr], priority: int
+) -> None:
     event = model.createEvent()
     event.setUseValuesFromTriggerTime(True)
+    event.createPriority().setMath(_math(sp.Integer(priority)))
     trigger = event.createTrigger()
     trigger.setInitialValue(True)
     trigger.setPersistent(True)

@@ -15,8 +15,8 @@ from odebayes.exchange.layout import Hints, listing
 from odebayes.exchange.tidying import Tidy, tidy
 from odebayes.model.sbml import read_sbml
 from odebayes.model.system import TIME, System
-from odebayes.problem.cells import IDENTIFIER
 from odebayes.problem.deriving import default_bounds, fix, model_values
+from odebayes.problem.grammar import IDENTIFIER
 from odebayes.problem.plan import Plan
 from odebayes.problem.tables import Tables
 from odebayes.problem.versions import definition_of
@@ -55,8 +55,7 @@ def draft(
         raise OdeBayesError(f"--noise is {noise!r}. Use {listing([*NOISES], 'or')}.")
     if hints.sd and noise in ("lognormal", "gamma"):
         raise OdeBayesError(f"--sd gives spreads on the linear scale, which {noise} noise lacks.")
-    read_sbml(sbml, source)
-    sbml = documents.portable(sbml)
+    sbml = documents.portable(sbml, read_sbml(sbml, source))
     system = read_sbml(sbml, source)
     data = tidy(table, system, hints, documents.seconds_per_time_unit(sbml))
     drafter = _Drafter(system, data)
@@ -115,7 +114,7 @@ class _Drafter:
                 self.rows[name] = _row(name, system.names.get(name, ""), value, "", "", "lin", 0)
             else:
                 self.add_estimate(name, name, 1.0, _EXPONENT_REACH if name in exponents else None)
-        unset = [s.name for s in system.states if system.initial[s] is sp.nan and s.name in given]
+        unset = [s.name for s in system.states if s in system.unset and s.name in given]
         for name in dict.fromkeys([*asked, *unset]):
             if name not in plain:
                 new = names.identifier(f"initial_{name}", {*system.symbols, *self.rows})
@@ -134,7 +133,9 @@ class _Drafter:
         starts = [
             f"{s.name} = {self.values[s.name]:g}"
             for s in system.states
-            if system.initial[s].is_Number and s.name not in self.conditions
+            if system.initial[s].is_Number
+            and s not in system.pacers
+            and s.name not in self.conditions
         ]
         if starts:
             self.notes.append(f"Start values are fixed: {listing(starts)}; --estimate frees one.")
@@ -229,10 +230,10 @@ def _special_parameters(system: System) -> tuple[set[str], set[str]]:
     formulas += [event.trigger for event in system.events]
     tests = set().union(*(f.atoms(sp.core.relational.Relational) for f in formulas))
     powers = set().union(*(f.atoms(sp.Pow) for f in formulas))
-    states = set(system.states)
+    moving = {*system.states, TIME}
     return (
         {s.name for test in tests if TIME in test.free_symbols for s in test.free_symbols},
-        {s.name for p in powers if p.base.free_symbols & states for s in p.exp.free_symbols},
+        {s.name for p in powers if p.base.free_symbols & moving for s in p.exp.free_symbols},
     )
 
 

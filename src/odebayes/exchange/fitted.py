@@ -1,6 +1,7 @@
 """A problem at its nominal values, as SBML and as PEtab that other tools can use."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import libsbml
@@ -10,9 +11,9 @@ import sympy as sp
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.exchange import documents
 from odebayes.exchange.layout import listing
-from odebayes.model.mathml import number
+from odebayes.model.algebra import number, substitute
 from odebayes.model.sbml import read_sbml
-from odebayes.model.system import TIME, System, Values
+from odebayes.model.system import TIME, System, Values, symbol
 from odebayes.problem.definition import Period
 from odebayes.problem.problem import Problem
 from odebayes.problem.tables import as_text, as_tsv
@@ -21,7 +22,11 @@ from odebayes.problem.validation import names_in_use
 
 def petab_files(problem: Problem) -> dict[str, bytes]:
     """The problem's files and its simulation table, spelt as stricter readers want them."""
-    tables = replace(problem.tables, sbml=_model_for(problem))
+    system = read_sbml(problem.tables.sbml, problem.tables.sbml_source)
+    tables = replace(problem.tables, sbml=_model_for(problem, system))
+    if tables.version == 2 and tables.sbml != problem.tables.sbml:
+        promoted = {name: local.name for name, local in system.local.items()}
+        tables = tables.replacing(mapping=tables.frames["mapping"].replace(promoted))
     if tables.version == 1:
         parameters, observables = (tables.frames[kind] for kind in ("parameter", "observable"))
         read = problem.definition
@@ -44,13 +49,13 @@ def petab_files(problem: Problem) -> dict[str, bytes]:
 
 def experiment_named(problem: Problem, name: str) -> str:
     """In version 1, an experiment is a condition, or BEFORE:CONDITION after a pre-equilibration."""
-    known = experiments(problem)
+    known = [experiment for experiment in experiments(problem) if experiment]
     found = [name] if name in known else [e for e in known if e.endswith(f":{name}")]
     if len(found) != 1:
         hint = did_you_mean(name, known) * (not found)
         raise OdeBayesError(
             f"{name!r} is not one experiment of {problem.name}.{hint} "
-            f"Choose from {listing(found or known, most=40)}."
+            f"Those with measurements are {listing(found or known, most=40) or 'unnamed'}."
         )
     return found[0]
 
@@ -62,78 +67,74 @@ def experiments(problem: Problem) -> list[str]:
 def sbml_text(problem: Problem, experiment: str | None, notes: list[str]) -> str:
     """The model with the parameter table's values, and with those that `experiment` sets."""
     definition = problem.definition
-    system = definition.system
-    document = documents.parsed(_model_for(problem))
+    system = read_sbml(problem.tables.sbml, problem.tables.sbml_source)
+    document = documents.parsed(_model_for(problem, system))
     given = {p.symbol: number(p.nominal) for p in definition.parameters}
     periods = (Period(0.0),) if experiment is None else definition.experiments[experiment]
-    first, *later = [period for period in periods if period.start > -math.inf] or [Period(0.0)]
-    settled = periods[0].start == -math.inf
-    if later or first.start:
+    first, *later = [period for period in periods if period.start > -math.inf]
+    if later:
         _upgrade(document, system.source)
     model = document.getModel()
-    wanted = _start_values(problem, experiment, periods, first, given)
-    _start_at(document, system, wanted, first.start, {s.name for s in given})
-    if settled:
+    if experiment and periods[0] is not first:
+        wanted = _settled_values(problem, system, experiment, first.start)
         notes = [*notes, "It starts from the steady state of the pre-equilibration."]
         for event in model.getListOfEvents():
             # What happens at the start has happened in those values.
             event.getTrigger().setInitialValue(True)
+    else:
+        wanted = _by_id(system, system.start(given, first.presets or {}, first.start), first.start)
+    _start_at(document, system, wanted, first.start, {s.name for s in _targets(problem, [first])})
     if first.start:
         notes = [*notes, f"Simulate it from time {first.start:g}, where the experiment starts."]
     outside = {s: value for s, value in given.items() if s.name not in system.symbols}
     for period in later:
-        changes = {s.name: f.xreplace(outside) for s, f in period.changes.items()}
-        if changes := {name: f for name, f in changes.items() if name in system.symbols}:
-            documents.add_event(model, period.start, changes)
+        changes = {s.name: substitute(formula, outside) for s, formula in period.changes.items()}
+        known = {name: formula for name, formula in changes.items() if name in system.symbols}
+        documents.add_changes(model, period.start, known)
     documents.add_notes(model, notes)
     return libsbml.writeSBMLToString(document)
 
 
-def _model_for(problem: Problem) -> str:
+def _model_for(problem: Problem, system: System) -> str:
     """The user's own text, unless the tables name something that it hides from other tools."""
-    tables = problem.tables
-    named = {*names_in_use(tables), *tables.frames["condition"]}
-    named |= {parameter.id for parameter in problem.definition.parameters}
-    document = documents.parsed(tables.sbml)
-    model = document.getModel()
-    hidden = [n for n in named if n in problem.definition.system.symbols]
-    if all(model.getElementBySId(name) is not None for name in hidden):
-        return tables.sbml
-    return documents.portable(tables.sbml)
+    definition, sbml = problem.definition, problem.tables.sbml
+    named = {symbol(name) for name in names_in_use(problem.tables)}
+    named |= _targets(problem, [p for periods in definition.experiments.values() for p in periods])
+    if named.isdisjoint(system.local.values()) and not documents.has_submodels(sbml):
+        return sbml
+    return documents.portable(sbml, system)
 
 
-def _start_values(
-    problem: Problem,
-    experiment: str | None,
-    periods: tuple[Period, ...],
-    first: Period,
-    given: Values,
+def _targets(problem: Problem, periods: Sequence[Period]) -> set[sp.Symbol]:
+    changed = {target for p in periods for target in (*(p.presets or ()), *p.changes)}
+    return changed | {parameter.symbol for parameter in problem.definition.parameters}
+
+
+def _settled_values(
+    problem: Problem, system: System, experiment: str, time: float
 ) -> dict[str, float]:
-    """The value of each of the model's ids as `first` begins."""
-    system = problem.definition.system
-    if periods[0].start == -math.inf:
-        ids = [s.name for s in system.initial if s.name.isidentifier()]
-        row = np.flatnonzero(problem.definition.rows["experiment"] == experiment)[0]
-        rows = problem.tables.frames["measurement"].iloc[[row] * len(ids)]
-        rows = rows.assign(observableId=ids, time=first.start, measurement="")
-        rows = rows.drop(columns=["observableParameters", "noiseParameters"], errors="ignore")
-        solved = problem.tight().with_measurements(rows).simulate()["simulation"]
-        if solved.isna().any():
-            raise OdeBayesError(f"{experiment}: the pre-equilibration finds no steady state.")
-        return dict(zip(ids, solved, strict=True))
-    values = {**given, **system.start(given, first.presets or {}, first.start)}
-    now = {**values, TIME: number(first.start)}
-    values |= {s: sp.sympify(f.xreplace(now)) for s, f in system.assign(first.changes).items()}
-    return _by_id(system, values, first.start)
+    """The value of each of the model's ids at `time`, as the solver finds it."""
+    blank = system.unset - _targets(problem, problem.definition.experiments[experiment])
+    ids = [s.name for s in system.initial if s.name.isidentifier() and s not in blank]
+    row = np.flatnonzero(problem.definition.rows["experiment"] == experiment)[0]
+    rows = problem.tables.frames["measurement"].iloc[[row] * len(ids)]
+    rows = rows.assign(observableId=ids, time=time, measurement="")
+    rows = rows.drop(columns=["observableParameters", "noiseParameters"], errors="ignore")
+    # An observable of the same name would hide the id, but not a formula.
+    rows["observableId"] = "(" + rows["observableId"] + ")"
+    solved = problem.tight().with_measurements(rows).simulate()["simulation"]
+    if solved.isna().any():
+        raise OdeBayesError(f"{experiment}: the pre-equilibration finds no steady state.")
+    return dict(zip(ids, solved, strict=True))
 
 
 def _by_id(system: System, values: Values, time: float) -> dict[str, float]:
     known = {**values, TIME: number(time)}
     return {
-        s.name: float(value) if value.is_extended_real else math.nan
+        s.name: float(value) if value.is_number and value.is_extended_real else math.nan
         for s in system.initial
         if s.name.isidentifier()
-        for value in [sp.sympify(system.rules.get(s, s).xreplace(known))]
+        for value in [substitute(system.rules.get(s, s), known)]
     }
 
 
@@ -146,7 +147,7 @@ def _start_at(
 ) -> None:
     """Sets as few values as will do, so that initial assignments which still hold are kept."""
     done: set[str] = set()
-    new = listed & wanted.keys()
+    new = {name for name in listed if not math.isnan(wanted.get(name, math.nan))}
     while True:
         documents.set_values(document.getModel(), {name: wanted[name] for name in new})
         done |= new

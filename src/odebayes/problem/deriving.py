@@ -12,6 +12,7 @@ from odebayes.model.sbml import read_sbml
 from odebayes.model.system import System
 from odebayes.problem.subsets import keep_measurements
 from odebayes.problem.tables import Tables
+from odebayes.problem.versions import labelled_measurements
 
 # How far default bounds lie from a value, as a factor.
 REACH = 1e3
@@ -99,15 +100,14 @@ def keep(
 
     In version 2, `conditions` names experiments, or conditions for the experiments using them.
     """
-    rows = tables.frames["measurement"]
+    rows = labelled_measurements(tables)
     kept = np.ones(len(rows), dtype=bool)
     if observables is not None:
         measured = {name: {name} for name in rows["observableId"]}
         kept = kept & rows["observableId"].isin(_chosen(observables, measured)).to_numpy()
     if conditions is not None:
-        labels = rows.get("simulationConditionId" if tables.version == 1 else "experimentId")
-        labels = pd.Series("", index=rows.index) if labels is None else labels
-        measured = {name: {name} for name in labels if name}
+        labels = rows["simulationConditionId"]
+        measured = {name: {name} for name in labels}
         if tables.version == 2:
             users = tables.frames["experiment"].groupby("conditionId")["experimentId"]
             measured = {str(name): set(group) for name, group in users if name} | measured
@@ -128,7 +128,10 @@ def default_bounds(value: float) -> tuple[float, float]:
 def model_values(system: System) -> dict[str, float]:
     """Where each state and constant starts in the model as written; NaN if it does not say."""
     values = system.start({}, {})
-    return {s.name: float(v) if v.is_extended_real else math.nan for s, v in values.items()}
+    return {
+        s.name: float(v) if v.is_number and v.is_extended_real else math.nan
+        for s, v in values.items()
+    }
 
 
 def _chosen(names: str | Iterable[str], meanings: Mapping[str, set[str]]) -> set[str]:

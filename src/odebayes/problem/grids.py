@@ -44,7 +44,7 @@ def read_grids(path: Path, merit: Callable[[list[list[str]]], float]) -> list[Gr
 
 
 def _text_grid(path: Path, merit: Callable[[list[list[str]]], float]) -> Grid:
-    text = unicodedata.normalize("NFC", read_text(path))
+    text = _plain(read_text(path))
     top = list(islice(filter(str.strip, StringIO(text)), TOP))
 
     def merit_of(separator: str) -> float:
@@ -107,7 +107,7 @@ def _values(file: Any, path: Path, data_only: bool) -> dict[str, list[list[Any]]
             return None if data_only and cell.data_type != "str" else ""
         if cell.data_type == "f" and not isinstance(cell.value, str):
             return "=formula"
-        return unicodedata.normalize("NFC", re.sub("\r\n?", "\n", str(cell.value).strip()))
+        return _plain(re.sub("\r\n?", "\n", str(cell.value).strip()))
 
     sheets: dict[str, list[list[Any]]] = {}
     count = 0
@@ -119,6 +119,11 @@ def _values(file: Any, path: Path, data_only: bool) -> dict[str, list[list[Any]]
             _check_size(path, count := count + max(len(row), 5))
             rows.append([text(cell) for cell in row])
     return sheets
+
+
+def _plain(text: str) -> str:
+    """Labels that look the same are the same."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
 def _check_size(path: Path, cells: int) -> None:

@@ -9,10 +9,11 @@ import pandas as pd
 import yaml
 
 from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.model.documents import self_contained
 from odebayes.problem.archives import entry_point, unpacked
 from odebayes.problem.problem import Problem
 from odebayes.problem.reading import MEGABYTE, read_text
-from odebayes.problem.sheets import petab_frame, read_petab_table, text_frame
+from odebayes.problem.sheets import note_misspelt_columns, petab_frame, read_petab_table, text_frame
 from odebayes.problem.tables import EXTENSION, KINDS, OPTIONAL, Faults, Tables, absent
 
 type Source = str | PathLike[str]
@@ -26,7 +27,7 @@ def load(source: Source, *, solver: str = "auto", name: str | None = None) -> Pr
     path = _locate(source)
     stem = path.absolute().parent.name if path.stem == "problem" else path.stem
     tables = _read_archive(path) if path.suffix.lower() in _ARCHIVES else read_tables(path)
-    return Problem(tables, name or stem, solver=solver)
+    return _problem(tables, name or stem, solver)
 
 
 def from_petab(
@@ -61,7 +62,7 @@ def from_petab(
         )
     frames = {kind: frames[kind] if kind in frames else absent(kind) for kind in KINDS[version]}
     model_id = next(filter(None, frames["measurement"].get("modelId", ())), "model")
-    return Problem(Tables(version, *read_model(model), frames, model_id), name, solver=solver)
+    return _problem(Tables(version, *read_model(model), frames, model_id), name, solver)
 
 
 def read_model(model: Source) -> tuple[str, str]:
@@ -69,7 +70,7 @@ def read_model(model: Source) -> tuple[str, str]:
     if isinstance(model, str) and model.lstrip().startswith("<"):
         return model, "model"
     path = Path(model).expanduser()
-    return read_text(path), str(path)
+    return self_contained(read_text(path), path, read_text), str(path)
 
 
 def bundled_folder() -> Path:
@@ -102,6 +103,16 @@ def read_tables(path: Path, within: Path | None = None) -> Tables:
                 frames[kind] = _join([read_petab_table(file, kind) for file in files])
     faults.raise_any()
     return Tables(version, *model, frames, model_id)
+
+
+def _problem(tables: Tables, name: str, solver: str) -> Problem:
+    faults = Faults()
+    for kind, frame in tables.frames.items():
+        note_misspelt_columns(frame, kind, faults)
+    with faults.noting():
+        problem = Problem(tables, name, solver=solver)
+    faults.raise_any()
+    return problem
 
 
 def _locate(source: Source) -> Path:

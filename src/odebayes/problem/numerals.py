@@ -13,7 +13,8 @@ _GROUPED = {
 }
 _OTHER = {".": ",", ",": "."}
 # Text without these is a number as it stands, or none at all.
-UNUSUAL = re.compile(f"[,−]|{_SPACES}")
+UNUSUAL = re.compile(f"[,−．]|{_SPACES}")
+_LOOKALIKES = str.maketrans("−．０１２３４５６７８９", "-.0123456789")
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "-", "--", "–", "—", "."}
 
 
@@ -57,7 +58,7 @@ def ambiguity(text: str) -> str:
 
 def _readings(text: str) -> dict[str, str]:
     """By the decimal mark that each supposes."""
-    text = text.replace("−", "-")
+    text = text if text.isascii() else text.translate(_LOOKALIKES)
     readings = {}
     for mark, other in _OTHER.items():
         if _PLAIN[mark].fullmatch(text):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from odebayes.problem.tables import COLUMNS, Faults, as_text, holds_values, ungu
 
 type Rows = list[list[str]]
 
+_DECISIVE = re.compile("[Pp]rior|Distribution|Transformation|Parameters|Placeholders|preeq|nominal")
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|median|sd|sem|stdev):?")
 
 
@@ -22,7 +24,7 @@ def read_petab_table(path: Path, kind: str) -> pd.DataFrame:
     known = {name.casefold() for name in COLUMNS[kind]}
 
     def matches(row: list[str]) -> int:
-        return len(known.intersection(map(str.casefold, row)))
+        return len(known.intersection(map(_loosely, row)))
 
     def merit(rows: Rows) -> float:
         return max(map(matches, rows), default=0)
@@ -36,7 +38,7 @@ def petab_frame(frame: pd.DataFrame, kind: str) -> pd.DataFrame:
     """A frame of text with PEtab's spelling of column names and of numbers."""
     source, faults = frame.attrs["source"], Faults()
     proper = {name.casefold(): name for name in COLUMNS[kind] if name not in frame}
-    frame = frame.rename(columns=lambda name: proper.get(name.casefold(), name))
+    frame = frame.rename(columns=lambda name: proper.get(_loosely(name), name))
     for name in frame.columns[frame.columns.duplicated()].unique():
         faults.add(source, f"there are several columns {name}. Rename or remove all but one.")
     faults.raise_any()
@@ -56,6 +58,18 @@ def petab_frame(frame: pd.DataFrame, kind: str) -> pd.DataFrame:
         frame[name] = frame[name].map(new)
     faults.raise_any()
     return frame
+
+
+def note_misspelt_columns(frame: pd.DataFrame, kind: str, faults: Faults) -> None:
+    """Columns of the user's own are allowed, so a misspelt optional one would go unnoticed."""
+    lacking = [name for name in COLUMNS[kind] if name not in frame and _DECISIVE.search(name)]
+    for name in frame:
+        if name not in COLUMNS[kind] and (near := get_close_matches(name, lacking, 1, 0.9)):
+            faults.add(
+                frame.attrs["source"],
+                f"the column {name!r} would have no effect. Did you mean {near[0]!r}? "
+                "Correct it, or choose a name that is less alike.",
+            )
 
 
 def text_frame(frame: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -108,6 +122,10 @@ def unnamed(position: int) -> str:
     return f"column {position + 1}"
 
 
+def _loosely(name: str) -> str:
+    return name.casefold().replace(" ", "")
+
+
 def _best(grids: list[Grid], merit: Callable[[Rows], float], remedy: str) -> Grid:
     filled = [grid for grid in grids if grid.lines]
     if not filled:
@@ -148,10 +166,12 @@ def _header_at(grid: Grid, weight: Callable[[str], int]) -> int:
     if not rank(at)[0]:
         # Without a known name, the header is what stands right above the first time.
         start = next(i for i in range(len(rows)) if min(numeric) in numbers[i] and filled[i] > 1)
-        counting = [str(n) for n in range(len(rows[start]))]
-        if len(counting) > 3 and rows[start] == counting:
+        if _counts(rows[start]):
             return start
         at = start - 1
+        # Numbers beside a missing time are data, which must not vanish as a header.
+        if at in data and not _counts(rows[at]):
+            start, at = at, -1
         if at < 0 or 2 * filled[at] <= filled[start]:
             grid.lines.insert(start, Line(0, []))
             return start
@@ -161,6 +181,11 @@ def _header_at(grid: Grid, weight: Callable[[str], int]) -> int:
             f"header seems to be in row {grid.lines[at].number}. Keep one table, header first."
         )
     return at
+
+
+def _counts(row: list[str]) -> bool:
+    """Whether a row is 0, 1, 2, ..., as programs head columns that have no names."""
+    return len(row) > 3 and row[0] in ("", "0") and row[1:] == list(map(str, range(1, len(row))))
 
 
 def _frame(grid: Grid, header: Line, body: list[Line]) -> pd.DataFrame:

@@ -49,6 +49,7 @@ COLUMNS = {
 EXTENSION = "odebayes"
 _EXTENDED = {
     "gamma noise": ("observable", "noiseDistribution", "gamma"),
+    "log10-normal noise": ("observable", "noiseDistribution", "log10-normal"),
     "triangular priors": ("parameter", "PriorType|priorDistribution", "triangular"),
 }
 _VALUES = re.compile(r"time|measurement|\w+(Bound|Value|Parameters|Formula)")

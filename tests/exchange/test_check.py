@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from problems import curve, pairing, parameter, write
+from typer.testing import CliRunner
+
+import odebayes as ob
+from odebayes.cli.main import application
+
+
+def test_every_fault_is_listed_at_once(tmp_path):
+    rows = [parameter("slope", 2, 0.1, 10), parameter("base", 1, 0.1, 10)]
+    index = write(curve("slope * time + base", rows, range(300), range(300)), tmp_path)
+    for name, old, new in [
+        ("observables", "slope", "slop"),
+        ("parameters", "base\tlog10", "base\tlog11"),
+        ("measurements", "control", "contrl"),
+        ("measurements", "\n299\t299", "\n299\tmany"),
+    ]:
+        path = tmp_path / f"{name}.tsv"
+        path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(ob.OdeBayesError) as error:
+        ob.check(index)
+    parameters, observables, repeated, last = str(error.value).splitlines()
+    assert "parameters.tsv, row 3" in parameters and "Did you mean 'log10'" in parameters
+    assert "observables.tsv, row 2" in observables and "Did you mean 'slope'" in observables
+    assert "Did you mean 'control'" in repeated and repeated.endswith("row 21, and 280 more.")
+    assert "measurements.tsv, row 301" in last
+
+
+def test_every_missing_file_is_listed(tmp_path):
+    index = write(curve("a", [parameter("a", 1, 0.1, 10)], [1], [1]), tmp_path)
+    for name in ("model.xml", "conditions.tsv"):
+        (tmp_path / name).unlink()
+    with pytest.raises(ob.OdeBayesError, match=r"(?s)model.xml: No such.*conditions.tsv: No such"):
+        ob.check(index)
+
+
+@pytest.mark.parametrize("name", ["dimerization", "zirconium-hmgu", "gmp-plateau"])
+def test_sound_problems_pass(name):
+    result = CliRunner().invoke(application(), ["check", name])
+    assert result.exit_code == 0 and "The gradient agrees" in result.output
+
+
+def test_kinks_bounds_and_idle_parameters_raise_no_alarm():
+    rows = [parameter("a", 0, 0, 1, "lin"), parameter("b", 10, 0.1, 10), parameter("c", 1, 0.1, 9)]
+    times = np.linspace(0, 20, 400)
+    formula = "sqrt(a) + abs(time - b) + piecewise(c, time > 99, 0)"
+    problem = curve(formula, rows, times, np.abs(times - 9), distribution="laplace")
+    for seed in range(10):
+        result = ob.check(problem, seed=seed)
+        assert result.reliable and set(result.gradients["verdict"]) == {"agrees"}
+    assert "does not depend on c" in repr(result)
+
+
+def test_a_wrong_gradient_is_found_even_from_the_optimum(monkeypatch):
+    problem = pairing()
+    best = ob.fit(problem, starts=3, workers=1).parameters["estimate"]
+    problem = problem.with_nominal(best.to_dict())
+    assert ob.check(problem).reliable
+    right = ob.Problem.gradient
+    monkeypatch.setattr(ob.Problem, "gradient", lambda self, x: right(self, x) * [1.02, 1, 1])
+    result = ob.check(problem)
+    assert result.gradients["verdict"].tolist() == ["differs", "agrees", "agrees"]
+    assert not result.reliable and "The gradient by k" in repr(result)
+
+
+def test_a_row_that_no_parameters_can_explain_is_named(tmp_path):
+    problem = curve("a * time", [parameter("a", 1, 0.1, 10)], [1, 0], [1, 1], transformation="log")
+    result = CliRunner().invoke(application(), ["check", str(write(problem, tmp_path))])
+    assert result.exit_code == 3
+    assert "measurements.tsv, row 3: the model gives zero or less" in result.output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("author", ["Boehm", "Fiedler", "Zheng", "Elowitz", "Sneyd"])
+def test_published_problems_pass(author, published):
+    assert ob.check(published(author)).reliable

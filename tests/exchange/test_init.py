@@ -1,0 +1,202 @@
+"""A model and a plain table become the problem that the user meant."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from problems import sbml
+from scipy import stats
+from typer.testing import CliRunner
+
+import odebayes as ob
+from odebayes.cli.main import application
+from odebayes.problem.loading import bundled_folder
+
+DECAY = bundled_folder() / "models/decay.xml"
+CHAIN = sbml(
+    {"k": 0.5, "dose": 2.0, "unused": 3.0}, {"A": "dose", "B": 0}, [({"A": -1, "B": 1}, "k * A")]
+)
+TIMES = np.array([0.5, 1, 2, 4])
+A = 2 * np.exp(-0.5 * TIMES)
+B = 2 - A
+WIDE = pd.DataFrame({"time": TIMES, "A": A, "B": B})
+LONG = WIDE.melt("time", var_name="species")
+
+
+def fits_exactly(problem):
+    return np.allclose(problem.simulate()["simulation"], problem.observed)
+
+
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        (WIDE, {}),
+        (WIDE.set_index("time"), {}),
+        (WIDE.set_axis(["T", "[a] (mM)", "b / mM"], axis=1), {}),
+        (WIDE.assign(remark="fine", A_sd=0.1), {}),
+        (WIDE.set_axis(["x", "u", "v"], axis=1), {"time": "x", "observe": {"u": "A", "v": "B"}}),
+        (LONG, {}),
+        (LONG.set_axis(["Hours", "what", "level"], axis=1), {}),
+        (LONG.replace({"B": "made"}), {"observe": {"made": "dose - A"}}),
+    ],
+)
+def test_layouts_of_the_same_data_give_the_same_likelihood(table, options):
+    problem = ob.init(CHAIN, table, **options)
+    assert problem.parameter_ids[:2] == ["k", "dose"] and len(problem.parameter_ids) == 4
+    x = np.log10([0.5, 2, 0.1, 0.2])
+    expected = 4 * stats.norm.logpdf(0, scale=[0.1, 0.2]).sum()
+    assert problem.log_likelihood(x) == pytest.approx(expected)
+    assert not problem.space.improper.any() and np.isfinite(problem.log_prior(problem.nominal))
+
+
+def test_it_says_what_it_left_out(capsys):
+    problem = ob.init(CHAIN, WIDE.rename(columns={"B": "Bb"}).assign(A=[A[0], None, "NA", A[3]]))
+    said = " ".join(capsys.readouterr().out.split())
+    assert len(problem.observed) == 2 and fits_exactly(problem)
+    assert "'Bb' is NOT fitted, only kept as a label. Did you mean 'B'?" in said
+    assert "empty or NA are left out: 2" in said
+    assert "No measurement depends on unused" in said
+
+
+def test_a_column_for_each_cell_gives_a_group_for_each():
+    cells = pd.DataFrame({"time": TIMES, "c1": A, "c2": 2 * A, "mean": 1.5 * A})
+    groups = ob.init(CHAIN, cells, observe="A").split("cell")
+    assert list(groups) == ["c1", "c2"]
+    assert groups["c2"].observed == pytest.approx(2 * A)
+
+
+def test_replicate_columns_share_an_observable():
+    table = pd.DataFrame({"time": TIMES, "A_1": A, "B_2": B, "A_2": A, "B_1": B})
+    problem = ob.init(CHAIN, table, group="replicate")
+    assert problem.parameter_ids == ["k", "dose", "sigma_A", "sigma_B"] and fits_exactly(problem)
+    assert problem.measurements["replicate"].tolist()[::4] == [1, 2, 2, 1]
+
+
+def test_a_column_named_after_a_constant_sets_it():
+    table = pd.concat([WIDE.assign(Dose=2), WIDE.assign(Dose=6, A=3 * A, B=3 * B)])
+    problem = ob.init(CHAIN, table)
+    assert "dose" not in problem.parameter_ids and fits_exactly(problem)
+    assert fits_exactly(ob.init(CHAIN, table.rename(columns={"Dose": "mg"}), sets={"mg": "A"}))
+
+
+def test_times_are_put_into_the_models_unit():
+    values = 3e5 * 2 ** (-TIMES / 2.3)
+    assert fits_exactly(ob.init(DECAY, pd.DataFrame({"time (min)": 60 * TIMES, "y": values})))
+    assert fits_exactly(ob.init(CHAIN, WIDE.assign(time=24 * TIMES), time_unit="h:d"))
+
+
+def test_bounds_reach_data_in_other_units():
+    problem = ob.init(DECAY, pd.DataFrame({"time": TIMES, "y": A * [1.01, 0.99, 1.01, 0.99]}))
+    estimates = ob.fit(problem, starts=5, workers=1).parameters["estimate"]
+    assert estimates[["amplitude", "half_life"]].tolist() == pytest.approx([2, 1.386], rel=0.03)
+
+
+def test_options_choose_noise_and_parameters():
+    table = WIDE[["time", "B"]].assign(err=0.25)
+    known = ob.init(CHAIN, table, sd="err", fix="dose", estimate="B", observe="scale * B + offset")
+    assert known.parameter_ids == ["k", "initial_B", "scale", "offset"]
+    x = np.array([np.log10(0.5), 0, 0, -1])
+    assert known.log_likelihood(x) == pytest.approx(4 * stats.norm.logpdf(0, scale=0.25))
+    relative = ob.init(CHAIN, table, noise="lognormal")
+    expected = stats.lognorm.logpdf(B, 0.2, scale=B).sum()
+    assert relative.log_likelihood(relative.nominal) == pytest.approx(expected)
+
+
+def test_zeros_switching_times_and_exponents_are_not_treated_as_rates():
+    values = {"k": 1, "n": 2, "pulse": 3, "leak": 0, "shift": -2}
+    model = sbml(values, rules={"y": "k * time^n + leak + shift + piecewise(1, time > pulse, 0)"})
+    problem = ob.init(model, WIDE[["time", "A"]], observe="y")
+    space = problem.space
+    assert dict(zip(space.ids, space.to_linear(space.upper), strict=True)) == pytest.approx(
+        {"k": 1000, "n": 10, "shift": 18, "sigma_A": 15.6}
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (WIDE.rename(columns={"time": "x"}), {}, "Name its column with --time"),
+        (WIDE, {"time": "tme"}, "Did you mean 'time'"),
+        (WIDE.set_axis(["time", "u", "v"], axis=1), {}, "could be 'u' or 'v'"),
+        (WIDE.set_axis(["time", "u", "v"], axis=1), {"values": "u"}, "--observe"),
+        (WIDE, {"observe": "A"}, "could be meant for A or B"),
+        (WIDE, {"observe": {"A": "dos * A"}}, "Did you mean 'dose'"),
+        (LONG.replace({"B": "Bb"}), {}, "row 6: nothing in the model is called 'Bb'"),
+        (WIDE.assign(dose=[1, 2, 3, 4]), {}, "changes over time"),
+        (WIDE.assign(A=[1, "<0.1", 1, 1]), {}, "row 3: A is '<0.1'"),
+        (WIDE.assign(A=["1,234", 1, 1, 1]), {}, "row 2: A '1,234' is ambiguous"),
+        (WIDE.assign(A=[1, 1, 0, 1]), {"noise": "gamma"}, "row 4: the measurement is 0"),
+        (WIDE.assign(time=[-1, 1, 2, 3]), {}, "row 2: the time -1 is before the start"),
+    ],
+)
+def test_it_asks_where_it_would_have_to_guess(table, options, message):
+    with pytest.raises(ob.OdeBayesError, match=message):
+        ob.init(CHAIN, table, **options)
+
+
+def test_it_replaces_its_own_files_but_never_edited_ones(tmp_path):
+    ob.init(CHAIN, WIDE, tmp_path)
+    second = ob.init(CHAIN, WIDE, tmp_path, fix="dose")
+    assert ob.load(tmp_path).fingerprint == second.fingerprint
+    edited = tmp_path / "parameters.tsv"
+    edited.write_text(edited.read_text().replace("500.0", "50"))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(ob.OdeBayesError, match="edited parameters.tsv"):
+        ob.init(CHAIN, WIDE, tmp_path, noise="laplace")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_users_model_in_the_same_folder_stays_theirs(tmp_path):
+    (tmp_path / "model.xml").write_text(CHAIN)
+    ob.init(tmp_path / "model.xml", WIDE, tmp_path)
+    with pytest.raises(ob.OdeBayesError, match="model.xml"):
+        ob.init(DECAY, WIDE[["time", "A"]], tmp_path)
+
+
+def test_the_files_are_valid_petab_even_with_local_parameters(tmp_path):
+    from petab import v1
+
+    local = '<listOfLocalParameters><localParameter id="k" value="0.5"/></listOfLocalParameters>'
+    model = CHAIN.replace('value="0.5"', 'value="9"').replace(
+        "</kineticLaw>", f"{local}</kineticLaw>"
+    )
+    problem = ob.init(model, WIDE, tmp_path, estimate="B")
+    assert "reaction0_k" in problem.parameter_ids and "k" not in problem.parameter_ids
+    assert problem.simulate()["simulation"][:4].to_numpy() == pytest.approx(A)
+    assert not v1.lint_problem(v1.Problem.from_yaml(tmp_path / "problem.yaml"))
+
+
+def init(model, data, folder, *options):
+    arguments = ["init", str(model), str(data), "--out", str(folder), *options]
+    result = CliRunner().invoke(application(), arguments, catch_exceptions=False)
+    assert result.exit_code == 0 and "Assumed" in result.output
+    return ob.load(folder / "problem.yaml")
+
+
+def test_published_plasma_levels_give_the_least_squares_fit(shared_data, tmp_path):
+    reactions = [({"gut": -1}, "ka * gut"), ({"plasma": 1}, "ka * gut / V - ke * plasma")]
+    values = {"ka": 1, "ke": 0.1, "V": 0.5, "dose": 1}
+    (model := tmp_path / "oral.xml").write_text(
+        sbml(values, {"gut": "dose", "plasma": 0}, reactions)
+    )
+    data = shared_data / "tables/Theoph.csv"
+    subjects = init(model, data, tmp_path / "a", "--observe", "conc=plasma").split("Subject")
+    assert len(subjects) == 12
+
+    from scipy.optimize import curve_fit
+
+    def level(t, ka, ke, volume):
+        return 4.02 * ka / volume / (ka - ke) * (np.exp(-ke * t) - np.exp(-ka * t))
+
+    first = pd.read_csv(data).query("Subject == 1")
+    expected, _ = curve_fit(level, first["Time"], first["conc"], [1, 0.1, 0.5])
+    fit = ob.fit(subjects[1].with_bounds("ke", upper=0.5), starts=8, workers=1)
+    assert 10 ** fit.x[:3] == pytest.approx(expected, rel=1e-3)
+    problem = init(DECAY, shared_data / "tables/Indometh.csv", tmp_path / "b")
+    assert (len(problem.observed), len(problem.split("Subject"))) == (66, 6)
+
+
+def test_published_single_cells_have_no_header_and_times_in_seconds(shared_data, tmp_path):
+    data = next((shared_data / "tables").glob("*.xlsx"))
+    rows = init(DECAY, data, tmp_path, "--time-unit", "s").measurements
+    assert (len(rows), rows["cell"].nunique(), rows["time"].max()) == (180 * 825, 825, 30)
+    assert rows.query("cell == 2")["measurement"].iloc[0] == 7.326
