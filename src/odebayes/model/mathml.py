@@ -14,6 +14,8 @@ type Scope = Mapping[str, sp.Basic]
 
 # MathML writes as two or three levels what is one in the result, and calls count as levels too.
 _MAX_NESTING = 4 * algebra.MAX_DEPTH
+# Allows a thousand distinct calls in one formula, so that runaway definitions are refused quickly.
+_STEPS_PER_CALL = algebra.MAX_SIZE // 1000
 
 _CONSTANTS = {
     libsbml.AST_NAME_TIME: TIME,
@@ -93,6 +95,7 @@ class MathReader:
             )
         key = (function.getId(), *parts)
         if key not in self._calls:
+            self._steps += _STEPS_PER_CALL
             self._calls[key] = self._convert(function.getBody(), _bind(function, parts), depth + 1)
         return self._calls[key]
 

@@ -10,7 +10,7 @@ import sympy as sp
 from odebayes.errors import did_you_mean
 from odebayes.model.algebra import FormulaError, substitute
 from odebayes.model.system import TIME, symbol
-from odebayes.problem.grammar import IDENTIFIER, parse  # noqa: F401
+from odebayes.problem.grammar import parse
 from odebayes.problem.tables import Faults
 
 # What each id in a formula stands for.
