@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +14,13 @@ import psutil
 import pytest
 import toy_tasks as toy
 from distributed import Client
+from problems import pairing
+from toy_runs import commands, outcome, saved_tasks, start
 
+import odebayes as ob
 from odebayes.errors import OdeBayesError
 from odebayes.tasks import TaskFailure
+from odebayes.workflow.directory import result_digest
 from odebayes.workflow.runner import StageRunner
 
 
@@ -80,3 +86,45 @@ def test_tasks_give_the_same_bits_and_fail_alone(cluster, tmp_path):
         with pytest.raises(OdeBayesError, match="row 3"):
             runner.map(toy.misbehave, str(tmp_path), ["bad input"], label="tasks")
     assert [worker.poll() for worker in cluster.workers] == [None, None]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["analyze", "evidence", "bootstrap", "groups", "compare"])
+def test_every_stage_gives_the_local_result(cluster, name, tmp_path):
+    arguments, here, there = commands(tmp_path)[name], tmp_path / "here", tmp_path / "there"
+    expected = outcome(start(arguments, here, "--workers", 1), here)
+    assert outcome(start(arguments, there, "--scheduler", cluster.address), there) == expected
+
+
+def test_each_machine_compiles_once_and_a_killed_one_changes_nothing(
+    cluster, tmp_path, until, gone
+):
+    problem = pairing()
+
+    def built():
+        return [[p for p in cache.glob("models/*") if p.is_dir()] for cache in cluster.caches]
+
+    def meet(shared, _):
+        """Holds a Dask worker until the other has a task too."""
+        (tmp_path / f"{os.getppid()}.arrived").touch()
+        while len(list(tmp_path.glob("*.arrived"))) < 2:
+            time.sleep(0.05)
+        return shared.log_likelihood(shared.nominal)
+
+    with StageRunner("toy", executor=cluster.address) as runner:
+        values = runner.map(meet, problem, range(8), label="tasks")
+    assert values == [problem.log_likelihood(problem.nominal)] * 8
+    models = built()
+    assert [len(found) for found in models] == [1, 1]
+
+    out, victim = tmp_path / "run", cluster.workers[0]
+    helpers = victim.children(recursive=True)
+    with Client(cluster.address, set_as_default=False) as client, ThreadPoolExecutor(1) as thread:
+        running = thread.submit(ob.fit, problem, starts=40, seed=2, executor=client, out=out)
+        until(lambda: len(saved_tasks(out)) >= 4)
+        victim.kill()
+        assert len(saved_tasks(out)) < 40
+        fit = running.result(timeout=600)
+    assert result_digest(fit) == result_digest(ob.fit(problem, starts=40, seed=2, workers=1))
+    assert built() == models
+    until(lambda: all(gone(helper.pid) for helper in helpers))

@@ -1,8 +1,10 @@
 """Finds the commands, and turns how one ends into an exit status."""
 
+import os
 import pkgutil
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
 
@@ -52,13 +54,10 @@ def application() -> typer.Typer:
 
 
 def _stop(number: int, _: object) -> None:
-    """Unwinds the stack, which ends the workers and releases the run directory."""
-    signal.signal(number, signal.SIG_DFL)
-    raise _Stopped(number)
-
-
-class _Stopped(BaseException):
-    pass
+    """Leaves at once. A run is safe against that, whereas an exception can be swallowed."""
+    with suppress(OSError):
+        os.write(2, b"\nStopped. Run the same command again to resume.\n")
+    os._exit(128 + number)
 
 
 def main() -> None:
@@ -69,6 +68,3 @@ def main() -> None:
     except OdeBayesError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
-    except _Stopped as stop:
-        print("Stopped. Run the same command again to resume.", file=sys.stderr)
-        sys.exit(128 + stop.args[0])

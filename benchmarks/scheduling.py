@@ -1,0 +1,173 @@
+"""What handing out and saving tasks costs, how stages scale, and how large runs open.
+
+python -m benchmarks.scheduling [overhead] [storage] [scaling]
+
+The scaling figures are wall-clock times, so they need two idle cores.
+"""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import odebayes as ob
+from odebayes.fitting.multistart import summarize
+from odebayes.fitting.search import Outcome
+from odebayes.fitting.starts import latin_hypercube
+from odebayes.stages.fit import Fit
+from odebayes.stages.run import open_stage
+from odebayes.workflow.directory import result_digest
+from odebayes.workflow.processes import close_idle_workers
+from odebayes.workflow.runner import StageRunner
+from odebayes.workflow.store import TaskStore
+
+DATA = Path(os.environ.get("ODEBAYES_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
+JAK2 = DATA / "petab-benchmarks/Bachmann_MSB2011/Bachmann_MSB2011.yaml"
+PARAMETERS = 113
+TASKS = 1000
+
+
+def echo(shared, item):
+    return item
+
+
+@contextmanager
+def cluster():
+    """A scheduler in this process, so that its CPU time counts, and two workers on loopback."""
+    from distributed import Client, LocalCluster
+
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **settings) as local, Client(local) as client:
+        yield client
+
+
+def helpers_cpu():
+    return sum(sum(p.cpu_times()[:2]) for p in psutil.Process().children(recursive=True))
+
+
+def cost_per_task(folder, **where):
+    """CPU seconds for an empty task: in the coordinator, which is serial, and in the workers."""
+    items = list(np.random.default_rng(0).random((TASKS + 8, PARAMETERS)))
+    shared = np.zeros(100_000)
+    with StageRunner("echo", store=TaskStore(folder), **where) as runner:
+        runner.map(echo, shared, items[TASKS:], label="tasks")
+        serial, parallel = time.process_time(), helpers_cpu()
+        runner.map(echo, shared, items[:TASKS], label="tasks")
+        return (time.process_time() - serial) / TASKS, (helpers_cpu() - parallel) / TASKS
+
+
+def efficiency(seconds, cores, serial, parallel):
+    """For rounds of one task a core, in which the coordinator's work overlaps with nothing."""
+    return seconds / (seconds + parallel + cores * serial)
+
+
+def overhead(scratch):
+    costs = {
+        "in process": cost_per_task(scratch / "here", workers=1),
+        "replayed from disk": cost_per_task(scratch / "here", workers=1),
+        "local workers": cost_per_task(scratch / "local", workers=2),
+    }
+    with cluster() as client:
+        costs["Dask"] = cost_per_task(scratch / "dask", executor=client)
+    print(f"CPU time per saved task of {PARAMETERS} numbers, over {TASKS} tasks")
+    for place, (serial, parallel) in costs.items():
+        print(f"  {place:20} coordinator {1e3 * serial:5.2f} ms, worker {1e3 * parallel:5.2f} ms")
+    print("Estimated efficiency, for equal tasks and at least one task a core")
+    for place, cores in (("local workers", 64), ("Dask", 64), ("Dask", 1000)):
+        shares = [f"{efficiency(s, cores, *costs[place]):.0%} at {s} s" for s in (1, 10, 60)]
+        print(f"  {place:14} {cores:5} cores: {', '.join(shares)} a task")
+
+
+def unoptimised(problem, x):
+    return Outcome(x, float(x @ x), -float(x @ x), "converged", 1, 1, 0, 0.0)
+
+
+def write_starts(out):
+    """The run of a fit with the optimiser left out: each start ends where it began."""
+    problem = ob.load(JAK2)
+    with open_stage("fit", problem, {}, out=out, workers=1) as stage:
+        points = list(latin_hypercube(problem.space, 10_000, 0))
+        outcomes = stage.runner.map(unoptimised, problem, points, label="starts")
+        stage.save(Fit.of(summarize(problem, outcomes), problem=problem))
+
+
+def write_draws(out):
+    bounds = [(-10, 10)] * PARAMETERS
+    normal = ob.density(lambda x: -0.5 * (x * x).sum(axis=1), bounds, vectorized=True)
+    start = np.zeros(PARAMETERS)
+    ob.sample(normal, start, "mh", chains=8, draws=125_000, workers=1, out=out)
+
+
+def peak_private_memory(process):
+    """Pages mapped from files are left out, since the system takes them back when it needs to."""
+    peak, watched = 0, psutil.Process(process.pid)
+    while process.is_alive():
+        memory = watched.memory_info()
+        peak = max(peak, memory.rss - memory.shared)
+        process.join(0.01)
+    assert process.exitcode == 0
+    return peak
+
+
+def storage(scratch):
+    print(f"Runs of {PARAMETERS} parameters; opening is in a new process, imports included")
+    for name, write, read in (
+        ("10,000 starts", write_starts, "fit.starts.iloc[-1]"),
+        ("1,000,000 draws", write_draws, "posterior.x[-1, -1].sum()"),
+    ):
+        out = scratch / write.__name__
+        writer = multiprocessing.get_context("spawn").Process(target=write, args=[out])
+        writer.start()
+        peak = peak_private_memory(writer)
+        size = sum(path.stat().st_size for path in out.rglob("*"))
+        opening = f"odebayes.open(sys.argv[1]).{read}"
+        script = f"import odebayes, sys, time; {opening}; print(time.process_time())"
+        seconds = float(subprocess.check_output([sys.executable, "-c", script, out]))
+        print(
+            f"  {name:16} {peak / 1e6:4.0f} MB of memory, {size / 1e6:5.0f} MB on disk, "
+            f"opened in {seconds:.2f} s of CPU",
+            flush=True,
+        )
+
+
+def scaling(scratch):
+    problem = ob.load(JAK2)
+    fit = ob.fit(problem, starts=0, guesses=problem.nominal, workers=1)  # Compiles the model too.
+    profiled = [name for name, on in zip(problem.parameter_ids, problem.dynamic, strict=True) if on]
+    stages = {
+        "fit": lambda **place: ob.fit(problem, starts=16, **place),
+        "profile": lambda **place: ob.profile(problem, fit, profiled[::3], **place),
+        "sample": lambda **place: ob.sample(problem, fit, budget=30_000, **place),
+    }
+    print("JAK2/STAT5, wall-clock time with starting the workers and saving the run")
+    for name, stage in stages.items():
+        seconds, digests = [], set()
+        for workers in (1, 2):
+            close_idle_workers()
+            began = time.perf_counter()
+            result = stage(workers=workers, out=scratch / f"{name}-{workers}")
+            seconds.append(time.perf_counter() - began)
+            digests.add(result_digest(result))
+        print(
+            f"  {name:8} one worker {seconds[0]:4.0f} s, two {seconds[1]:4.0f} s: "
+            f"{seconds[0] / seconds[1]:.2f}x; results {'equal' if len(digests) == 1 else 'DIFFER'}",
+            flush=True,
+        )
+
+
+def main():
+    parts = {"overhead": overhead, "storage": storage, "scaling": scaling}
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
