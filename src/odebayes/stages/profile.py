@@ -1,7 +1,7 @@
 """`ob.profile`: which parameters the data determine, and within which intervals."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from odebayes.profiling.axes import ParameterAxis
 from odebayes.profiling.profiles import ProfileSet, run_profiles, threshold_of
 from odebayes.profiling.tables import curve_table, interval_table, set_table, summary
 from odebayes.stages.fit import Fit
+from odebayes.stages.group_results import ProfilesByGroup
+from odebayes.stages.grouping import by_group
 from odebayes.stages.result import Result
 from odebayes.stages.run import Out, fit_for, open_stage
 
@@ -75,6 +77,7 @@ class Profiles(ProfileSet, Result):
         return figures.section(self)
 
 
+@by_group(ProfilesByGroup)
 def profile(
     problem: "Problem",
     fit: Any = None,

@@ -1,0 +1,26 @@
+from typing import Annotated
+
+import typer
+
+from odebayes.cli.shared import Out, ProblemArgument, finish
+
+
+def command(
+    problem: ProblemArgument,
+    out: Out,
+    time: Annotated[bool, typer.Option(help="Decouple the time scale too.")] = True,
+) -> None:
+    """Find scalings that no data can detect, and write the decoupled problem."""
+    from odebayes.problem.loading import load
+    from odebayes.stages.scalings import scalings
+
+    result = scalings(load(problem), time=time, out=out)
+    offered = {"decoupled": len(result.substitutions), "reduced": any(result.invariances["fix"])}
+    for name, differs in offered.items():
+        if differs:
+            folder = out / "scalings" / name
+            folder.mkdir(exist_ok=True)
+            for file, content in getattr(result, name).tables.files().items():
+                (folder / file).write_bytes(content)
+            print(f"The {name} problem: {folder / 'problem.yaml'}")
+    finish(out, result)

@@ -1,0 +1,1 @@
+"""Profiles of the posterior and the likelihood, along parameters and predictions."""

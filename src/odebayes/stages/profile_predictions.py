@@ -1,0 +1,122 @@
+"""`ob.profile_predictions`: confidence intervals for what the model predicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from odebayes.errors import OdeBayesError
+from odebayes.prediction.asked import NAMED, lay_out
+from odebayes.prediction.request import Conditions, request_for
+from odebayes.profiling.axes import PredictionAxis
+from odebayes.profiling.profiles import ProfileSet, run_profiles, threshold_of
+from odebayes.profiling.tables import curve_table, interval_table, set_table, summary
+from odebayes.stages.predict import stage_name
+from odebayes.stages.profile import Profiles, checked_fit, starts_near_optima
+from odebayes.stages.result import Result
+from odebayes.stages.run import Out, open_stage, saved_result
+
+if TYPE_CHECKING:
+    from odebayes.problem.problem import Problem
+    from odebayes.report.page import Section
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionProfiles(ProfileSet, Result):
+    """The tables of `Profiles`, by variable, condition and time."""
+
+    intervals: pd.DataFrame
+    sets: pd.DataFrame
+    curves: pd.DataFrame
+
+    @property
+    def reliable(self) -> bool:
+        return all(profile.complete for profile in self.profiles)
+
+    @property
+    def verdict(self) -> str:
+        return summary(self, self.intervals, "prediction")
+
+    def overview(self) -> pd.DataFrame:
+        return self.intervals[["estimate", "lower", "upper", "verdict"]]
+
+    def plot(self) -> Any:
+        """A panel for each prediction."""
+        from odebayes.report import profile as figures
+
+        return figures.plot(self, range(len(self.profiles)))
+
+    def section(self) -> "Section":
+        from odebayes.report import profile as figures
+
+        return figures.prediction_section(self)
+
+
+def profile_predictions(
+    problem: "Problem",
+    fit: Any = None,
+    variables: str | Sequence[str] = (),
+    times: ArrayLike = (),
+    conditions: Conditions = (),
+    *,
+    equilibrate: bool = False,
+    level: float = 0.95,
+    prior: bool = True,
+    starts: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    out: Out = None,
+) -> PredictionProfiles:
+    """Profile each of `variables` at each of `times` in each of `conditions`.
+
+    These and `equilibrate` mean what they do in `ob.predict`. `fit` may also be the result of
+    `ob.profile`, whose points then help to find extreme predictions.
+    """
+    threshold = threshold_of(level)
+    request = request_for(variables, times, conditions, equilibrate=equilibrate, level=level)
+    if not (request.variables and request.times):
+        raise OdeBayesError("A prediction profile needs a variable and a time. Give both.")
+    layout, _ = lay_out(problem, request)
+    rows = layout.rows.sort_values(["observableId", NAMED, "time"])
+    # A faulty request should show before the fit, not after it.
+    problem.with_measurements(rows, layout.conditions)
+    place = {"out": out, "workers": workers, "executor": executor}
+    earlier = saved_result("profiles", problem, out) if fit is None and not starts else fit
+    fit = checked_fit(problem, fit, starts=starts, seed=seed, **place)
+    options = {**vars(request), "prior": prior}
+    name = stage_name("prediction_profiles", options, out)
+    with open_stage(name, problem, options, basis=fit, **place) as stage:
+        if stage.saved:
+            return stage.saved
+        tuned = problem.tuned_at(fit.x)
+        axes, cut = [], len(tuned.solve(fit.x))
+        for _, own in rows.groupby(["observableId", NAMED]):
+            probe = tuned.with_measurements(own, layout.conditions)
+            axes += [PredictionAxis(probe, row, cut) for row in range(len(own))]
+        keys = rows[["observableId", NAMED, "time"]]
+        labels = pd.MultiIndex.from_frame(keys, names=["variable", "condition", "time"])
+        for axis, (variable, condition, time) in zip(axes, labels, strict=True):
+            if not np.isfinite(axis.positions(fit.x[None])[0]):
+                raise OdeBayesError(
+                    f"{variable} has no value at time {time:g} in {condition} at the best fit. "
+                    "Check the formula, and that the model can be solved that far."
+                )
+        points = seeds = starts_near_optima(fit, threshold, prior)
+        if isinstance(earlier, Profiles):
+            seeds = np.concatenate([seeds, [optimum.x for optimum in earlier.optima]])
+            points = np.concatenate([p.points[p.rises < threshold] for p in earlier.profiles])
+        found = run_profiles(tuned, axes, seeds, threshold, prior, stage.runner, points=points)
+        scales = ["lin"] * len(axes)
+        intervals = interval_table(found, labels, scales, problem.parameter_ids)
+        result = PredictionProfiles.of(
+            found,
+            intervals=intervals.drop(columns="trades_with"),
+            sets=set_table(found, labels, scales),
+            curves=curve_table(found, labels, scales),
+            problem=problem,
+        )
+        return stage.save(result)
