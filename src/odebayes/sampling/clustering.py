@@ -20,12 +20,13 @@ def fit_mixture(
     *,
     ess: float | None = None,
     most: int = SIZES[-1],
+    guess: Mixture | None = None,
 ) -> Mixture:
     """A mixture for the draws `x`, (n, d) or (chain, draw, d), of at most `most` components.
 
     The number of components is the one that best predicts the later half of the draws from the
     earlier half. `ess` is how many independent draws they are worth, if fewer than their
-    weights say. They must vary in every direction.
+    weights say. The components of `guess`, such as one at each optimum, are tried as a start.
     """
     weights = np.ones(x.shape[:-1]) if weights is None else weights
     if x.ndim == 3:
@@ -53,7 +54,11 @@ def fit_mixture(
 
     best = last = learn(half, np.ones((1, half)), 1)
     best_score, misses = score(best), 0
-    for size in SIZES:
+    if guess is not None and len(guess.weights) > 1:
+        guided = learn(half, _shares(guess, z[:half]), ITERATIONS // 2)
+        if (value := score(guided)) > best_score + WORTHWHILE_GAIN:
+            best, last, best_score = guided, guided, value
+    for size in [size for size in SIZES if size > len(last.weights)]:
         if size > most or half < 4 * size * z.shape[1] or misses == 2:
             break
         last = learn(half, _split(rng, last, z[:half], weights[:half], size), ITERATIONS)
@@ -94,7 +99,7 @@ def _split(
 
 
 def _maximize(coordinates: Coordinates, z: Floats, masses: Floats, worth: float) -> Mixture:
-    """The M step. Each covariance keeps only what sets it apart from the pooled one beyond noise."""
+    """The M step. A covariance differs from the pooled one only by what exceeds its noise."""
     size, totals = z.shape[1], masses.sum(axis=1)
     draws = totals**2 / np.vecdot(masses, masses).clip(1e-300)
     enough = (draws > size + 2) & (totals > 1e-6)
@@ -104,7 +109,8 @@ def _maximize(coordinates: Coordinates, z: Floats, masses: Floats, worth: float)
     totals = masses.sum(axis=1)
     means = masses @ z / totals[:, None]
     scaled = (z - means[:, None]) * np.sqrt(masses / totals[:, None])[..., None]
-    covariances = scaled.mT @ scaled
+    # The floor is for a parameter that has not moved yet.
+    covariances = scaled.mT @ scaled + np.diag((1e-12 * means[0]) ** 2 + 1e-100)
     pooled = cholesky(np.average(covariances, axis=0, weights=totals))
     whitener = np.linalg.inv(pooled)
     ratios, axes = np.linalg.eigh(whitener @ covariances @ whitener.T)

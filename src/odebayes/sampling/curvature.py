@@ -16,13 +16,11 @@ def information(target: Target, point: Points, tally: Tally) -> Floats:
     problem, x = target.problem, point.x[0]
     if not isinstance(problem, Density):
         tally.solves += problem.jacobian_cost
-        local = problem.linearize(x, point.states[0], problem.sensitivities(x))
-        lower, upper = target.support
-        pressed = np.abs(local.gradient) * np.where(local.gradient < 0, x - lower, upper - x) < 0.1
-        precision = local.fisher + np.diag(pressed * local.gradient**2)
+        local = problem.linearize(x, *problem.solve_with_sensitivities(x))
+        precision = local.fisher + _pressure(target, x, local.gradient)
         if np.isfinite(precision).all():
             return precision
-    return np.diag(_axis_widths(target, point, tally) ** -2.0)
+    return _differenced(target, point, tally)
 
 
 def prior_widths(target: Target, x: Floats) -> Floats:
@@ -50,17 +48,36 @@ def local_covariances(target: Target, points: Points, beta: Floats, tally: Tally
     return covariance(beta[:, None, None] * precisions[repeat], prior_widths(target, points.x))
 
 
-def _axis_widths(target: Target, point: Points, tally: Tally) -> Floats:
-    """How far each parameter alone can go, in its freer direction, before the density drops."""
-    x = point.x[0]
-    widths, steps = prior_widths(target, x), np.eye(len(x))
-    wide = np.arange(len(x))
+def _differenced(target: Target, point: Points, tally: Tally) -> Floats:
+    """The information from one-sided differences over steps that change the density by little."""
+    x, size = point.x[0], point.x.shape[1]
+
+    def drop(moves: Floats) -> Floats:
+        return point.log_likelihood - target.evaluate(x + moves, tally).log_likelihood
+
+    steps, wide = np.diag(prior_widths(target, x)), np.arange(size)
     for _ in range(30):
-        moves = steps[wide] * widths
-        trial = target.evaluate(np.r_[x + moves, x - moves], tally)
-        change = np.abs(trial.log_likelihood - point.log_likelihood).reshape(2, -1)
-        wide = wide[change.min(axis=0) > 1]
+        forward, backward = np.abs(drop(np.r_[steps[wide], -steps[wide]])).reshape(2, -1)
+        steps[wide[backward < forward]] *= -1
+        wide = wide[np.minimum(forward, backward) > 1]
+        steps[wide] /= 2.5
         if not wide.size:
             break
-        widths[wide] /= 2.5
-    return widths
+    steps /= 2
+    rows, columns = np.triu_indices(size)
+    single, second = drop(steps), np.zeros((size, size))
+    with np.errstate(invalid="ignore"):
+        second[rows, columns] = drop(steps[rows] + steps[columns]) - single[rows] - single[columns]
+        second[columns, rows] = second[rows, columns]
+        slope = _pressure(target, x, (second.diagonal() / 2 - single) / steps.diagonal())
+    values, axes = np.linalg.eigh(np.nan_to_num(second, posinf=0, neginf=0))
+    scale = np.outer(steps.diagonal(), steps.diagonal())
+    return (axes * np.abs(values)) @ axes.T / scale + np.nan_to_num(slope, posinf=0)
+
+
+def _pressure(target: Target, x: Floats, gradient: Floats) -> Floats:
+    """The precision of an exponential, for the parameters that the gradient holds at a bound."""
+    lower, upper = target.support
+    with np.errstate(invalid="ignore"):
+        pressed = np.abs(gradient) * np.where(gradient < 0, x - lower, upper - x) < 0.1
+    return np.diag(pressed * gradient**2)

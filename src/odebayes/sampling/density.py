@@ -1,6 +1,8 @@
 """A plain Python log density, dressed as a problem so that every sampler takes it."""
 
+import hashlib
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
+from odebayes.sampling.coordinates import Coordinates
 
 
 class Box:
@@ -40,6 +43,8 @@ class Density:
     A `vectorized` function takes (n, d) and returns (n,); any other takes one point.
     """
 
+    cost = 20.0  # Microseconds; a guess, which only sizes tasks.
+
     def __init__(
         self,
         function: Callable[[Floats], Any],
@@ -57,6 +62,14 @@ class Density:
         if len(set(self.parameter_ids)) != size:
             raise OdeBayesError(f"Give {size} distinct names, one for each parameter.")
         self.dynamic = np.ones(size, bool)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells a run directory when the function has been edited."""
+        lower, upper = self.space.lower, self.space.upper
+        x = Coordinates(lower, upper).bound(np.random.default_rng(0).normal(size=(16, len(lower))))
+        facts = np.c_[x, self.solve(x), self.space.log_prior(x)]
+        return hashlib.sha256(repr(self.parameter_ids).encode() + facts.tobytes()).hexdigest()
 
     def solve(self, x: Floats) -> Floats:
         values = self.function(x) if self.vectorized else [self.function(point) for point in x]

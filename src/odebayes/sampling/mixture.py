@@ -50,6 +50,11 @@ class Mixture:
             self.dof,
         )
 
+    def marginal(self, columns: Indices) -> "Mixture":
+        coordinates = Coordinates(self.coordinates.lower[columns], self.coordinates.upper[columns])
+        roots = self.factors[:, columns]
+        return Mixture.of(coordinates, self.weights, self.means[:, columns], roots @ roots.mT)
+
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         """Draws of x."""
         components = rng.choice(len(self.weights), count, p=self.weights)

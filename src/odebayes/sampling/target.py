@@ -62,11 +62,7 @@ class Target:
 
     @property
     def support(self) -> tuple[Floats, Floats]:
-        """The bounds, narrowed to where the prior is positive."""
-        space = self.problem.space
-        with np.errstate(all="ignore"):
-            ends = space.prior_quantile(np.array([[0.0], [1.0]]) * np.ones(len(space.lower)))
-        return np.fmax(space.lower, ends[0]), np.fmin(space.upper, ends[1])
+        return self.problem.space.lower, self.problem.space.upper
 
     def evaluate(self, x: Floats, tally: Tally) -> Points:
         """Solves the rows of `x` that the prior allows."""
@@ -122,7 +118,10 @@ class Chains:
 
         `log_correction` is log q(old | new) - log q(new | old).
         """
-        return self.decide(rng, self.target.evaluate(x, self.tally), log_correction, rows)
+        accepted = self.decide(rng, self.target.evaluate(x, self.tally), log_correction, rows)
+        self.tally.proposed += len(accepted)
+        self.tally.accepted += int(accepted.sum())
+        return accepted
 
     def decide(
         self,
@@ -131,7 +130,7 @@ class Chains:
         log_correction: Floats | float = 0.0,
         rows: Indices | None = None,
     ) -> Mask:
-        """`propose`, for points that are already evaluated."""
+        """`propose`, for points that are already evaluated. It is not counted."""
         rows = np.arange(len(self.beta)) if rows is None else rows
         beta = self.beta[rows]
         with np.errstate(invalid="ignore"):
@@ -139,6 +138,4 @@ class Chains:
             accepted = gain + log_correction > -rng.standard_exponential(len(rows))
         if accepted.any():
             self.points[rows[accepted]] = trial[accepted]
-        self.tally.proposed += len(rows)
-        self.tally.accepted += int(accepted.sum())
         return accepted

@@ -1,0 +1,84 @@
+"""The kernel of `auto`: a random choice among exact moves, then a sweep that needs no solve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from odebayes.arrays import Floats, Indices
+from odebayes.sampling.kernel import Kernel
+from odebayes.sampling.observation import Follower, Sweep
+from odebayes.sampling.proposals import Proposal
+from odebayes.sampling.target import Chains, Points
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """A proposal for all parameters, or for the dynamic ones with the others following."""
+
+    name: str
+    proposal: Proposal
+    follower: Follower | None
+
+
+@dataclass(eq=False)
+class Auto(Kernel):
+    """`shares` and `log_steps` (move, chain) are fixed unless `adapting`.
+
+    `travel` (move, parameter) sums the squared distances moved and `effort` what they cost.
+    `solved` collects the points that an emulator can learn from, unless it is None.
+    """
+
+    moves: list[Move]
+    sweep: Sweep | None
+    shares: Floats
+    log_steps: Floats
+    adapting: bool
+    solved: list[tuple[Floats, Floats]] | None
+    travel: Floats
+    effort: Floats
+    turns: Indices
+
+    def step(self, rng: np.random.Generator, chains: Chains) -> None:
+        index = self.shares[:-1].cumsum().searchsorted(rng.random())
+        move, old, solves = self.moves[index], chains.points.x.copy(), chains.tally.solves
+        step = np.exp(self.log_steps[index] + 0.4 * rng.standard_normal(len(old)))
+        columns = chains.target.problem.dynamic if move.follower else slice(None)
+        new, correction = move.proposal(rng, old[:, columns], step)
+        rows = np.flatnonzero(np.isfinite(correction))
+        accepted = np.zeros(len(old), bool)
+        if rows.size:
+            x = old[rows]
+            x[:, columns] = new[rows]
+            trial = self._evaluate(chains, rows, x, move.follower)
+            accepted[rows] = chains.decide(rng, trial, correction[rows], rows)
+        chains.tally.proposed += len(old)
+        chains.tally.accepted += int(accepted.sum())
+
+        self.travel[index] += ((chains.points.x - old) ** 2).sum(axis=0)
+        # A proposal that needs no solve is not quite free.
+        self.effort[index] += 0.7 * (chains.tally.solves - solves) + 0.3 * len(old)
+        if self.adapting:
+            self.turns[index] += 1
+            own = accepted - move.proposal.acceptance
+            steps = self.log_steps[index]
+            steps += (own + own.mean()) / np.sqrt(1 + self.turns[index] / 4)
+            steps.clip(-15, np.log(move.proposal.longest_step), out=steps)
+        if self.sweep:
+            self.sweep(rng, chains)
+
+    def _evaluate(
+        self, chains: Chains, rows: Indices, x: Floats, follower: Follower | None
+    ) -> Points:
+        target, problem = chains.target, chains.target.problem
+        trial = target.evaluate(x, chains.tally)
+        if not trial.states.shape[1]:
+            return trial
+        if self.solved is not None:
+            good = np.isfinite(trial.log_likelihood)
+            self.solved.append((x[good], trial.states[good]))
+        if follower is None:
+            return trial
+        both = np.r_[x, chains.points.x[rows]][:, problem.dynamic]
+        fitted = follower(problem, both, np.r_[trial.states, chains.points.states[rows]])
+        shift = (fitted[: len(x)] - fitted[len(x) :]) * ~problem.dynamic
+        return target.observe(x + shift, trial.states)

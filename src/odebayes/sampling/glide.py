@@ -1,0 +1,139 @@
+"""Hamiltonian trajectories on an emulator of the posterior, which a real solve then corrects."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from odebayes.arrays import Floats
+from odebayes.sampling.mixture import cholesky
+from odebayes.sampling.network import Network
+from odebayes.sampling.proposals import Proposal
+
+MOST_OUTPUTS = 64
+MOST_BOUNCES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Emulator:
+    """The log density as c - |u|²/2, where a network gives u, the residuals' principal
+    components, and c, the rest.
+
+    Residuals are far closer to linear than the density is, and every solve, accepted or not,
+    yields hundreds of them. So a few thousand solves teach a shape that would take many thousands
+    of independent draws.
+    """
+
+    centre: Floats
+    network: Network
+
+    @classmethod
+    def train(
+        cls,
+        rng: np.random.Generator,
+        draws: Floats,
+        x: Floats,
+        residuals: Floats,
+        log_density: Floats,
+        steps: int,
+    ) -> Self:
+        """From solves at `x`, for the region of `draws`."""
+        size, centre = x.shape[1], draws.mean(axis=0)
+        top = np.quantile(log_density, 0.9)
+        weights = 1 / (1 + np.maximum(top - log_density, 0) / (5 + size)) ** 2
+        mean = np.average(residuals, axis=0, weights=weights)
+        some = rng.permutation(len(x))[:3000]
+        spread = (residuals[some] - mean) * weights[some, None]
+        sketch = spread.T @ (spread @ (spread.T @ rng.standard_normal((len(some), MOST_OUTPUTS))))
+        u = residuals @ np.linalg.qr(sketch)[0]
+        y = np.c_[u, log_density - top + 0.5 * np.vecdot(u, u)]
+        # Narrow directions need whitening, while saturation sets in along single parameters.
+        whitener = np.linalg.inv(cholesky(np.cov(draws.T))).T
+        features = np.c_[whitener, np.diag(1 / draws.std(axis=0))]
+        network = Network.train(rng, (x - centre) @ features, y, weights, steps)
+        return cls(centre, network.after(features))
+
+    def __call__(self, x: Floats) -> tuple[Floats, Floats]:
+        """Minus the log density, and its gradient."""
+        outputs, pull_back = self.network(x - self.centre)
+        energy = 0.5 * np.vecdot(outputs[:, :-1], outputs[:, :-1]) - outputs[:, -1]
+        outputs[:, -1] = -1
+        return energy, pull_back(outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class Glide(Proposal):
+    """One Hamiltonian Monte Carlo transition on the emulator, for delayed acceptance.
+
+    Trajectories bounce off the bounds, and one that the emulator rejects costs no solve. `step`
+    is their duration. `factor` is the Cholesky factor of the inverse mass matrix.
+    """
+
+    acceptance: ClassVar[float] = 0.25
+    longest_step: ClassVar[float] = 4.0
+
+    emulator: Emulator
+    lower: Floats
+    upper: Floats
+    factor: Floats
+    stride: float
+    most_strides: int
+
+    @classmethod
+    def tune(
+        cls,
+        rng: np.random.Generator,
+        emulator: Emulator,
+        bounds: tuple[Floats, Floats],
+        draws: Floats,
+        most_strides: int,
+    ) -> Self:
+        # The geometric mean of the draws' covariance and the inverse of the typical curvature
+        # balances the distance to go against the stability of the leapfrog.
+        root = cholesky(np.cov(draws.T))
+        slopes = emulator(draws)[1] @ root
+        values, axes = np.linalg.eigh(slopes.T @ slopes / len(draws))
+        half = root @ (axes * values.clip(1) ** -0.25)
+        glide = cls(emulator, *bounds, cholesky(half @ half.T), 0.1, most_strides)
+        x = draws[rng.integers(len(draws), size=64)]
+        for _ in range(12):
+            moved = np.isfinite(glide(rng, x, np.full(len(x), 16 * glide.stride))[1])
+            glide = replace(glide, stride=glide.stride * float(np.exp(1.5 * (moved.mean() - 0.8))))
+        return glide
+
+    @np.errstate(all="ignore")
+    def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
+        strides = int(np.clip(np.ceil(step.mean() / self.stride), 1, self.most_strides))
+        stride = np.minimum(step / strides, self.stride * rng.uniform(0.6, 1.2, len(x)))[:, None]
+        inverse_mass = self.factor @ self.factor.T
+        momentum = rng.standard_normal(x.shape)
+        velocity, new = momentum @ self.factor.T, x.copy()
+        before, slope = self.emulator(x)
+        for done in range(strides):
+            velocity -= (stride if done else stride / 2) * (slope @ inverse_mass)
+            new = self._drift(new, velocity, stride, inverse_mass)
+            after, slope = self.emulator(new)
+        velocity -= stride / 2 * (slope @ inverse_mass)
+        final = velocity @ np.linalg.inv(self.factor).T
+        heat = 0.5 * (np.vecdot(final, final) - np.vecdot(momentum, momentum))
+        passed = before - after - heat > -rng.standard_exponential(len(x))
+        return new, np.where(passed, after - before, -np.inf)
+
+    def _drift(self, x: Floats, velocity: Floats, time: Floats, inverse_mass: Floats) -> Floats:
+        """Free flight with elastic bounces, which change `velocity`. NaN after too many."""
+        end = x + time * velocity
+        rows = np.arange(len(x))
+        for _ in range(MOST_BOUNCES):
+            beyond = end - np.minimum(np.maximum(end, self.lower), self.upper)
+            if not (np.abs(beyond) > 0).any():
+                return end
+            # The first wall to be met is the one that has been behind us the longest.
+            since = np.nan_to_num(beyond / velocity)
+            wall = since.argmax(axis=1)
+            left = since[rows, wall]
+            kick = (left > 0) * -2 * velocity[rows, wall] / inverse_mass[wall, wall]
+            change = kick[:, None] * inverse_mass[wall]
+            velocity += change
+            end += left[:, None] * change
+        end[((end < self.lower) | (end > self.upper)).any(axis=1)] = np.nan
+        return end

@@ -1,0 +1,128 @@
+"""The modes of a sample: parts that a valley separates, in a parameter or along some direction."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from odebayes.arrays import Floats, Indices
+from odebayes.sampling.clustering import fit_mixture
+from odebayes.sampling.coordinates import Coordinates
+from odebayes.sampling.diagnostics import effective_size
+
+MOST_MODES = 16
+MOST_POINTS = 16_000
+MOST_OBLIQUE_PARAMETERS = 30
+# A valley is at least this many times lower than the peaks on both sides, plus NOISE errors.
+DEPTH, OBLIQUE_DEPTH, NOISE = 1.3, 10.0, 3.0
+LEAST_VISITS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """`labels` is (chain, draw), heaviest mode first; `errors` are those of the weights."""
+
+    labels: Indices
+    errors: Floats
+    crossed: bool
+
+
+@dataclass(frozen=True)
+class _Cut:
+    """Moves the points of mode `parent` with x @ direction > level to a new mode."""
+
+    parent: int
+    direction: Floats
+    level: float
+
+
+def find_modes(x: Floats, trajectories: Floats | None, ess: Floats) -> Modes:
+    """Of the draws `x`. Errors come from the `trajectories`, if there are any."""
+    cuts = _find_cuts(x[:, :: 1 + x[..., 0].size // MOST_POINTS], ess.clip(500))
+    labels = _label(x, cuts)
+    rank = np.argsort(np.argsort(-np.bincount(labels.ravel()), kind="stable"))
+    labels = rank[labels]
+    if not cuts:
+        return Modes(labels, np.zeros(1), crossed=True)
+    followed = labels if trajectories is None else rank[_label(trajectories, cuts)]
+    errors = []
+    for mode in range(len(rank)):
+        inside = (followed == mode).astype(float)
+        stuck = not np.ptp(inside, axis=1).any()
+        errors.append(np.nan if stuck else inside.std() / np.sqrt(effective_size(inside)))
+    # A chain may well miss a light mode, but it cannot belong in one for good.
+    stayed = (np.ptp(followed, axis=1) == 0) & (followed[:, 0] > 0)
+    return Modes(labels, np.array(errors), crossed=not stayed.any())
+
+
+def _label(x: Floats, cuts: list[_Cut]) -> Indices:
+    labels = np.zeros(x.shape[:-1], np.int8)
+    for new, cut in enumerate(cuts, 1):
+        labels[(labels == cut.parent) & (x @ cut.direction > cut.level)] = new
+    return labels
+
+
+def _find_cuts(x: Floats, ess: Floats) -> list[_Cut]:
+    cuts: list[_Cut] = []
+    unexamined = [0]
+    while unexamined and len(cuts) + 1 < MOST_MODES:
+        mode = unexamined.pop(0)
+        inside = _label(x, cuts) == mode
+        points, share = x[inside], inside.mean()
+        axes = np.eye(x.shape[2])
+        found = [(*_valley(points[:, i], share * ess[i], DEPTH), axes[i]) for i in range(len(axes))]
+        if max(depth for depth, *_ in found) < np.log(OBLIQUE_DEPTH):
+            worth = share * np.median(ess)
+            found += [(*_valley(points @ d, worth, OBLIQUE_DEPTH), d) for d in _oblique(points)]
+        for depth, level, direction in sorted(found, key=lambda entry: -entry[0]):
+            above = x @ direction > level
+            if depth > 0 and _visited(inside & above) and _visited(inside & ~above):
+                cuts.append(_Cut(mode, direction, level))
+                unexamined += [mode, len(cuts)]
+                break
+    return cuts
+
+
+def _visited(inside: Floats) -> bool:
+    """One long excursion into a tail is no mode."""
+    entries = (inside[:, 1:] & ~inside[:, :-1]).sum()
+    return bool(entries >= LEAST_VISITS or inside.mean(axis=1).max() > 0.5)
+
+
+def _valley(values: Floats, ess: float, depth: float) -> tuple[float, float]:
+    """By how much the deepest valley exceeds what is asked, in log density, and where it is.
+
+    The density is estimated from the spacing of quantiles, which suits peaks of any width.
+    """
+    # Repeats, from a chain that stood still, would make peaks.
+    ordered, best = np.unique(values), (0.0, 0.0)
+    for parts in (6, 12, 24, 64, 200):
+        if len(ordered) < 20 * parts:
+            break
+        grid = ordered[np.linspace(0, len(ordered) - 1, 4 * parts + 1).astype(int)]
+        widths = np.log(grid[4:] - grid[:-4])
+        peaks = np.maximum(np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1])
+        noise = np.sqrt(2 * parts / min(ess, len(ordered)))
+        excess = widths - peaks - np.log(depth) - NOISE * noise
+        if excess[at := excess.argmax()] > best[0]:
+            window = ordered[(ordered >= grid[at]) & (ordered <= grid[at + 4])]
+            reach = max(1, len(window) // 16)
+            gap = (window[reach:] - window[:-reach]).argmax()
+            window = window[gap : gap + reach + 1]
+            gap = np.diff(window).argmax()
+            best = (excess[at], window[gap : gap + 2].mean())
+    return best
+
+
+def _oblique(points: Floats) -> list[Floats]:
+    """The directions that best tell apart the components of a mixture fitted to the points."""
+    size = points.shape[1]
+    if not 1 < size <= MOST_OBLIQUE_PARAMETERS or len(points) < 50 * size:
+        return []
+    rng, plain = np.random.default_rng(0), Coordinates(*np.outer([-np.inf, np.inf], np.ones(size)))
+    mixture = fit_mixture(rng, plain, rng.permutation(points)[:1500], most=4)
+    covariances, means = mixture.factors @ mixture.factors.mT, mixture.means
+    return [
+        np.linalg.solve(covariances[a] + covariances[b], means[a] - means[b])
+        for a, b in combinations(range(len(means)), 2)
+    ]

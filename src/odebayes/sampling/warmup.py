@@ -1,0 +1,119 @@
+"""The rounds in which `auto` learns. The draws that it reports all come from one fixed kernel."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from odebayes.arrays import Floats
+from odebayes.sampling.auto import Auto
+from odebayes.sampling.batches import Batches, Trace
+from odebayes.sampling.clustering import MOST_DRAWS
+from odebayes.sampling.density import Density
+from odebayes.sampling.diagnostics import LEAST_DRAWS, effective_size, gelman_rubin
+from odebayes.sampling.kernel import Sampler
+from odebayes.sampling.seeds import Seeds
+from odebayes.sampling.target import Points
+from odebayes.sampling.tuning import Lessons, core_parameters, design, first_kernel, frozen_kernel
+
+BATCH = 8
+LEAST_CHAINS = 16
+WORTH_EMULATING_MICROSECONDS = 8e6
+MOST_SOLVED = 40_000
+MOST_SOLVED_NUMBERS = 2e7
+
+
+@dataclass(eq=False)
+class Warmup:
+    """Each round designs moves from the draws so far, tunes their steps, and runs them frozen."""
+
+    batches: Batches
+    seeds: Seeds
+    beta: float
+    chains: int
+    traces: list[Trace] = field(default_factory=list)
+    solved: list[tuple[Floats, Floats]] = field(default_factory=list)
+    rounds: int = 0
+
+    def round(self, solves_to_go: float, allowance: float) -> Trace:
+        """The draws of a new frozen kernel, after at most about `allowance` solves.
+
+        `solves_to_go` is what the last one would still need, and tells whether to emulate.
+        """
+        batches, problem = self.batches, self.batches.target.problem
+        core = core_parameters(batches.target)
+        length = (60 + 4 * len(core)) * 1.6**self.rounds
+        self.rounds += 1
+        recording = (
+            not isinstance(problem, Density)
+            and len(core) > 2
+            and self._capacity() > 100 * len(core)
+            and solves_to_go * problem.cost > WORTH_EMULATING_MICROSECONDS
+        )
+        (plan,) = batches.compute(design, [self._lessons(recording)])
+        earlier: Any = batches.samplers[0].kernel if batches.samplers else None
+        count = len(plan.points)
+        groups = np.array_split(np.arange(count), max(2, count // BATCH))
+        batches.samplers = [
+            Sampler(
+                first_kernel(plan, len(rows), earlier, recording),
+                plan.points[rows],
+                np.full(len(rows), self.beta),
+            )
+            for rows in groups
+        ]
+        steps = int(max(2 * LEAST_DRAWS, min(length, allowance / count)))
+        trial = batches.advance(min(steps // 2, 400))
+        kernels: list[Any] = self._harvest(recording)
+        kernel = frozen_kernel(kernels, trial.x.std(axis=(0, 1)) + 1e-300, core)
+        batches.samplers = [replace(sampler, kernel=kernel) for sampler in batches.samplers]
+        trace = batches.advance(steps - len(trial))
+        self._harvest(False)
+        self.traces = [*self.traces[-2:], trial[len(trial) // 2 :], trace]
+        return trace
+
+    def remember(self, trace: Trace) -> None:
+        """Takes the last round's draws, which may have gone on since it ended."""
+        self.traces[-1] = trace
+
+    def _lessons(self, emulate: bool) -> Lessons:
+        stream = self.batches.stream()
+        if not self.traces:
+            count = max(self.chains, LEAST_CHAINS, len(self.seeds.points))
+            points = self.seeds.points[np.arange(count) % len(self.seeds.points)]
+            return Lessons(self.seeds, points, self.beta, stream)
+        last = self.traces[-1]
+        points = Points.join([sampler.points for sampler in self.batches.samplers])
+        levels = (last.log_prior + self.beta * last.log_likelihood).mean(axis=1)
+        if have_met(last):
+            points, levels = points[: self.chains], levels[: self.chains]
+        stride = 1 + sum(trace.log_prior.size for trace in self.traces) // MOST_DRAWS
+        draws = np.vstack([np.vstack(trace.x[:, ::stride].swapaxes(0, 1)) for trace in self.traces])
+        core = core_parameters(self.batches.target)
+        centred = (last.x - last.x.mean(axis=1, keepdims=True))[..., core]
+        ess = float(np.median(effective_size(centred)))
+        solved: Any = None
+        if emulate and sum(len(x) for x, _ in self.solved) > 20 * len(core):
+            x, states = (
+                np.vstack(part)[-self._capacity() :] for part in zip(*self.solved, strict=True)
+            )
+            self.solved = [solved := (x, states)]
+        return Lessons(self.seeds, points, self.beta, stream, draws, ess, levels, solved)
+
+    def _harvest(self, go_on: bool) -> list[Auto]:
+        """Takes the solved points out of the kernels."""
+        kernels: list[Any] = [sampler.kernel for sampler in self.batches.samplers]
+        for kernel in kernels:
+            self.solved += kernel.solved or []
+            kernel.solved = [] if go_on else None
+        return kernels
+
+    def _capacity(self) -> int:
+        problem = self.batches.target.problem
+        numbers = self.seeds.points.states.shape[1] + len(problem.observed)
+        return int(min(MOST_SOLVED, MOST_SOLVED_NUMBERS / numbers))
+
+
+def have_met(trace: Trace) -> bool:
+    """Whether the chains have forgotten where they started, so that fewer will do."""
+    return bool(np.all(gelman_rubin(trace.x) < 1.3))

@@ -1,0 +1,235 @@
+"""`ob.sample`: draws from the posterior, and whether they can be trusted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from odebayes.arrays import Floats
+from odebayes.errors import OdeBayesError
+from odebayes.profiling.tables import linear
+from odebayes.sampling import summary
+from odebayes.sampling.density import Box, Density
+from odebayes.sampling.options import SampleOptions
+from odebayes.sampling.run import Draws, run
+from odebayes.sampling.target import Target
+from odebayes.stages.group_results import PosteriorByGroup
+from odebayes.stages.grouping import by_group
+from odebayes.stages.profile import checked_fit, chosen
+from odebayes.stages.result import Result
+from odebayes.stages.run import Out, open_stage, saved_result
+
+if TYPE_CHECKING:
+    import xarray
+
+    from odebayes.report.page import Section
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior(Draws, Result):
+    """Tables are on the linear scale; `x` is on the estimation scale."""
+
+    parameter_ids: tuple[str, ...]
+    scales: tuple[str, ...]
+    # The curves of the profiles that the run directory held, which are drawn over the marginals.
+    profile_curves: pd.DataFrame | None = None
+
+    @property
+    def reliable(self) -> bool:
+        return self.converged
+
+    @property
+    def verdict(self) -> str:
+        return summary.verdict(self, self.parameter_ids)
+
+    def values(self, parameter: str) -> Floats:
+        """One parameter's draws on the linear scale, as (chain, draw)."""
+        (index,) = self._places(parameter)
+        return self._linear(self.x[..., index], index)
+
+    def intervals(self, level: float = 0.95) -> pd.DataFrame:
+        """Equal-tailed credible intervals, and the shortest ones on the estimation scale."""
+        if not 0 < level < 1:
+            raise OdeBayesError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+        rows = []
+        for index in range(len(self.parameter_ids)):
+            x = self.x[..., index]
+            quantiles = np.quantile(x, [0.5, (1 - level) / 2, (1 + level) / 2])
+            rows.append(self._linear(np.r_[quantiles, summary.highest_density(x, level)], index))
+        columns = ["median", "lower", "upper", "hdi_lower", "hdi_upper"]
+        return pd.DataFrame(rows, self._index, columns)
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """Moments, 95% intervals and diagnostics. `mcse` is the error of the mean on the
+        estimation scale, on which the diagnostics are computed."""
+        moments = [(v.mean(), v.std()) for v in map(self.values, self.parameter_ids)]
+        checks = {f.name: getattr(self.diagnostics, f.name) for f in fields(self.diagnostics)}
+        table = pd.DataFrame(moments, self._index, ["mean", "sd"]).join(self.intervals())
+        return table.assign(**checks, converged=self.diagnostics.passed)
+
+    @property
+    def modes(self) -> pd.DataFrame:
+        """Each mode's weight, the weight's Monte Carlo error, and its parameters' medians."""
+        weights = summary.mode_weights(self)
+        medians = [
+            [np.median(values[self.labels == mode]) for mode in range(len(weights))]
+            for values in map(self.values, self.parameter_ids)
+        ]
+        return pd.DataFrame(
+            np.array([weights, self.mode_errors, *medians]).T,
+            pd.RangeIndex(len(weights), name="mode"),
+            ["weight", "std_error", *self.parameter_ids],
+        )
+
+    def to_arviz(self) -> "xarray.DataTree":
+        """`posterior` holds each parameter on the linear scale, and `sample_stats` the rest."""
+        import xarray
+
+        axes = dict(zip(("chain", "draw"), map(np.arange, self.labels.shape), strict=True))
+        if taken := [name for name in self.parameter_ids if name in axes]:
+            raise OdeBayesError(f"ArviZ reserves the name {taken[0]!r}. Rename that parameter.")
+        groups = {
+            "posterior": {name: self.values(name) for name in self.parameter_ids},
+            "sample_stats": {
+                "lp": self.log_prior + self.options.beta * self.log_likelihood,
+                "total_log_likelihood": self.log_likelihood,
+                "log_prior": self.log_prior,
+                "mode": self.labels,
+            },
+        }
+        return xarray.DataTree.from_dict(
+            {
+                group: xarray.Dataset({k: (tuple(axes), v) for k, v in arrays.items()}, axes)
+                for group, arrays in groups.items()
+            }
+        )
+
+    def overview(self) -> pd.DataFrame:
+        checks = {"ess_bulk": self.diagnostics.ess_bulk.round(), "r_hat": self.diagnostics.r_hat}
+        return self.intervals()[["median", "lower", "upper"]].assign(**checks)
+
+    def exported_tables(self) -> dict[str, pd.DataFrame]:
+        return {"summary": self.summary, "modes": self.modes}
+
+    def plot(
+        self,
+        kind: str = "marginals",
+        parameters: str | Sequence[str] | None = None,
+        profiles: Any = None,
+    ) -> Any:
+        """`kind` is "marginals", with `profiles` on top if given, "traces" or "pairs"."""
+        from odebayes.report import posterior as figures
+
+        places = None if parameters is None else self._places(parameters)
+        curves = self.profile_curves if profiles is None else profiles.curves
+        return figures.plot(self, kind, places, curves)
+
+    def section(self) -> "Section":
+        from odebayes.report import posterior as figures
+
+        return figures.section(self)
+
+    @property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.parameter_ids, name="parameter")
+
+    def _places(self, parameters: str | Sequence[str]) -> list[int]:
+        return chosen(self.parameter_ids, parameters, "among those sampled")
+
+    def _linear(self, x: Floats, index: int) -> Floats:
+        return linear(x, self.scales[index])
+
+
+@by_group(PosteriorByGroup)
+def sample(
+    problem: Any,
+    fit: Any = None,
+    method: str = "auto",
+    *,
+    ess: float = SampleOptions.ess,
+    budget: int = SampleOptions.budget,
+    draws: int | None = None,
+    chains: int | None = None,
+    beta: float = 1.0,
+    starts: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    out: Out = None,
+) -> Posterior:
+    """Sample until the chains have converged with `ess`, or about `budget` solves are spent.
+
+    `problem` may also be an `ob.density` or a bare function that returns a log density. `fit` may
+    also be starting points on the estimation scale; without it, the fit in `out` is used, or else
+    one is run with `starts`. `draws` fixes the number of draws per chain after warm-up, and `beta`
+    is the power of the likelihood.
+    """
+    options = SampleOptions(method, seed, chains, ess, budget, draws, beta)
+    place: dict[str, Any] = {"out": out, "workers": workers, "executor": executor}
+    given = isinstance(fit, np.ndarray | list | tuple | float | int)
+    if callable(problem):
+        if not given:
+            raise OdeBayesError("Give a function's starting point, or its bounds by ob.density.")
+        problem = density(problem, [(-np.inf, np.inf)] * np.atleast_2d(fit).shape[1])
+    if not problem.parameter_ids:
+        raise OdeBayesError(f"{problem.name} estimates no parameter, so there is none to sample.")
+    if given or isinstance(problem, Density):
+        points = basis = _checked_points(problem, fit)
+    else:
+        basis = checked_fit(problem, fit, starts=starts, seed=seed, **place)
+        points = np.vstack([basis.x, basis.points])
+        points = points[np.isfinite(points).all(axis=1)]
+    profiles = saved_result("profiles", problem, out)
+
+    extends = ("ess", "budget", "draws")
+    with open_stage("posterior", problem, options, extends=extends, basis=basis, **place) as stage:
+        if stage.saved:
+            return stage.saved
+        tuned = problem if isinstance(problem, Density) else problem.tuned_at(points[0])
+        result = Posterior.of(
+            run(Target(tuned), options, points, stage.runner),
+            parameter_ids=tuple(problem.parameter_ids),
+            scales=tuple(problem.space.scales),
+            profile_curves=getattr(profiles, "curves", None),
+            problem=problem,
+        )
+        return stage.save(result)
+
+
+def density(
+    log_density: Callable[[Floats], Any],
+    bounds: ArrayLike,
+    *,
+    names: Sequence[str] | None = None,
+    vectorized: bool = False,
+) -> Density:
+    """A function to sample. `bounds` holds (lower, upper) for each parameter, and may be infinite.
+
+    The function need not be normalised. If `vectorized`, it takes (n, d) and returns (n,).
+    """
+    pairs = np.atleast_2d(np.asarray(bounds, dtype=float))
+    if pairs.shape[1:] != (2,):
+        raise OdeBayesError("bounds must hold one pair (lower, upper) for each parameter.")
+    return Density(log_density, Box(*pairs.T), names=names, vectorized=vectorized)
+
+
+def _checked_points(problem: Any, points: ArrayLike | None) -> Floats:
+    space, size = problem.space, len(problem.parameter_ids)
+    if points is None:
+        if np.any(space.improper):
+            raise OdeBayesError("A density with an infinite bound needs a starting point.")
+        return np.empty((0, size))
+    x = np.atleast_2d(np.asarray(points, dtype=float))
+    if x.shape[1:] != (size,) or not x.size:
+        raise OdeBayesError(f"The starting points have shape {x.shape}. Give each {size} values.")
+    for row, column in np.argwhere(~((x >= space.lower) & (x <= space.upper) & np.isfinite(x))):
+        raise OdeBayesError(
+            f"Starting point {row + 1} has {problem.parameter_ids[column]} = {x[row, column]:g}, "
+            f"outside [{space.lower[column]:g}, {space.upper[column]:g}]. Give it on the "
+            f"estimation scale ({space.scales[column]})."
+        )
+    return x
