@@ -108,9 +108,23 @@ def test_new_conditions_scans_and_formulas(turnover, sampled):
     scan = table(variables="A", scan={"dose": [0, 3, 30]})
     check(scan, 2, 2 * scan["dose"])
 
+    assert "most measured condition, high" in ob.predict(turnover, posterior, times=1).verdict
+
     both = table(variables=["A", "y"]).set_index("variable")
     assert both.loc["A", "predictive_upper"].isna().all()
     assert (both.loc["y", "predictive_upper"] > both.loc["y", "upper"]).all()
+
+
+def test_a_state_without_a_steady_state_does_not_spoil_the_default(sampled):
+    model = sbml({"k": 1}, {"A": 0, "waste": 0}, [({"A": 1}, "k"), ({"A": -1, "waste": 1}, "A")])
+    rows = {"time": [np.inf], "measurement": [1.0]}
+    problem = build(model, [parameter("k", 1, 0.1, 10)], [observable("y", "A", 0.1)], rows)
+    posterior = with_draws(sampled, problem, np.full(100, 2.0))
+    predictions = ob.predict(problem, posterior)
+    assert predictions.reliable
+    assert list(predictions.table["variable"]) == ["y", "A"]
+    np.testing.assert_allclose(predictions.table["median"], 2)
+    assert not ob.predict(problem, posterior, variables="waste").reliable
 
 
 def test_by_mode(line, sampled):
@@ -150,13 +164,14 @@ def test_every_row_is_drawn(turnover, sampled, request_):
     rows = np.concatenate([panel.rows for panel in predictions.panels])
     assert sorted(rows) == list(predictions.table.index)
     assert style.png(predictions.plot()) and predictions.section().reliable
+    assert "median" in repr(predictions)
 
 
 @pytest.mark.parametrize(
     ("request_", "message"),
     [
         ({"variables": "aa"}, "'aa', which is not defined"),
-        ({"variables": "__import__('os')"}, "is not a formula"),
+        ({"variables": "__import__('os')"}, "is not a function"),
         ({"conditions": "contrl"}, "Did you mean 'control'"),
         ({"conditions": {"new": {"b": 0}}}, "'b' is not in the model"),
         ({"conditions": {"new": {"a": np.nan}}}, "has no value"),

@@ -54,6 +54,15 @@ def based_conditions(problem: "Problem", request: Request) -> list[tuple[str, st
     return result
 
 
+def implied_base(problem: "Problem", request: Request) -> str:
+    """The condition that was chosen for the user, from several; otherwise nothing."""
+    known = problem.conditions.index
+    chosen = all(name in known or "base" in dict(pairs) for name, pairs in request.conditions)
+    if len(known) == 1 or request.as_measured or (request.conditions and chosen):
+        return ""
+    return reference_condition(problem)
+
+
 def state_ids(problem: "Problem") -> list[str]:
     """A species in a changing compartment is a rule over its amount, which has no id."""
     system = problem.definition.system
@@ -61,9 +70,14 @@ def state_ids(problem: "Problem") -> list[str]:
     return [s.name for s in (*system.states, *changing) if s.name.isidentifier()]
 
 
-def lay_out(problem: "Problem", request: Request) -> tuple[Layout, int]:
-    """The layout, and how many of its panels come first and show measurements."""
-    states = state_ids(problem)[:MOST_DEFAULT_STATES]
+def lay_out(problem: "Problem", request: Request, x: Floats | None = None) -> tuple[Layout, int]:
+    """The layout, and how many of its panels come first and show measurements.
+
+    The default variables leave out states that cannot be solved at the point `x`.
+    """
+    states = [] if request.variables else state_ids(problem)[:MOST_DEFAULT_STATES]
+    if states and x is not None:
+        states = _solvable(problem, request, states, x)
     if request.as_measured:
         layout, variables = measured_layout(problem, TIME_POINTS), states
     else:
@@ -73,6 +87,20 @@ def lay_out(problem: "Problem", request: Request) -> tuple[Layout, int]:
     if variables:
         _add_panels(layout, problem, request, variables)
     return layout, measured
+
+
+def _solvable(problem: "Problem", request: Request, states: list[str], x: Floats) -> list[str]:
+    """A state that only accumulates has no steady state, and would fail those solved with it."""
+    layout = Layout()
+    _add_panels(layout, problem, request, states)
+    trial = problem.with_measurements(layout.rows, layout.conditions)
+    if np.isfinite(trial.solve(x)).all():
+        return states
+    if not (half := len(states) // 2):
+        return []
+    return [
+        s for part in (states[:half], states[half:]) for s in _solvable(problem, request, part, x)
+    ]
 
 
 def _add_panels(layout: Layout, problem: "Problem", request: Request, variables: list[str]) -> None:

@@ -34,6 +34,7 @@ class Forecast:
     draws: int
     weights: Floats
     converged: bool
+    implied_base: str
 
     @property
     def modes(self) -> list[str]:
@@ -68,6 +69,10 @@ class Forecast:
             f"{100 * self.request.level:g}% bands for {count} variable{'s' * (count > 1)}, from "
             f"{self.draws:,} posterior draws."
         )
+        if self.implied_base:
+            sentences.append(
+                f"Unless set, all is as in the most measured condition, {self.implied_base}."
+            )
         if self.request.by_mode and len(self.weights) == 1:
             sentences.append("The posterior has one mode.")
         elif self.request.by_mode and (light := len(self.weights) - len(self.modes)):

@@ -72,8 +72,9 @@ def pictures(
 def _panel(ax: Axes, panel: Panel, values: dict[str, Floats]) -> None:
     colors = style.colors(len(panel.lines), ordered=len(panel.lines) > 4)
     with_data = sum(len(line.measured_y) > 0 for line in panel.lines)
+    fade = min(1.0, 2.5 / len(panel.lines))
     for line, color in zip(panel.lines, colors, strict=True):
-        _line(ax, line, values, color, color if with_data > 1 else style.INK)
+        _line(ax, line, values, color, color if with_data > 1 else style.INK, fade)
 
     style.label(ax, panel.title, panel.x_label, subtitle=panel.subtitle)
     if panel.categories:
@@ -90,7 +91,8 @@ def _panel(ax: Axes, panel: Panel, values: dict[str, Floats]) -> None:
             ax.set_xlim(-0.2 * least, 1.4 * x.max())
 
     labelled = len(panel.lines) > 1
-    _limit_y(ax, panel, values, headroom=0.14 * min(len(panel.lines), 5) * labelled)
+    legend = 0.12 * min(len(panel.lines), 5) * labelled * ax.figure.dpi / ax.bbox.height
+    _limit_y(ax, panel, values, headroom=legend / (1 - legend))
     if labelled:
         ax.legend(
             [Line2D([], [], color=color, lw=2) for color in colors],
@@ -106,23 +108,27 @@ def _panel(ax: Axes, panel: Panel, values: dict[str, Floats]) -> None:
         )
 
 
-def _line(ax: Axes, line: Line, values: dict[str, Floats], color: str, dots: str) -> None:
+def _line(
+    ax: Axes, line: Line, values: dict[str, Floats], color: str, dots: str, fade: float
+) -> None:
     x, median, curve, marks = values["x"], values["median"], line.curve, line.marks
     for (lower, upper), opacity in _BANDS.items():
         if lower not in values:
             continue
         low, high = values[lower], values[upper]
         if len(marks) and (lower != "lower" or not len(curve)):
-            width = 3 if len(curve) or len(marks) > 12 else 12
-            ax.vlines(x[marks], low[marks], high[marks], color, lw=width, alpha=opacity + 0.1)
+            thickness = 3 if len(curve) or len(marks) > 12 else 12
+            ax.vlines(x[marks], low[marks], high[marks], color, lw=thickness, alpha=opacity + 0.1)
         elif len(curve):
-            ax.fill_between(x[curve], low[curve], high[curve], color=color, alpha=opacity, lw=0)
+            ax.fill_between(
+                x[curve], low[curve], high[curve], color=color, alpha=opacity * fade, lw=0
+            )
     count = len(line.measured_y)
     if len(curve):
         # Dense measurements would hide a curve of their own colour.
         hidden = count >= 100 and dots == color
-        stroke = {"color": style.INK, "lw": 0.7} if hidden else {"color": color, "lw": 1.3}
-        ax.plot(x[curve], median[curve], zorder=3, **stroke)
+        stroke, width = (style.INK, 0.7) if hidden else (color, 1.3)
+        ax.plot(x[curve], median[curve], color=stroke, lw=width, zorder=3)
     else:
         ax.plot(x[marks], median[marks], "_", color=color, ms=12, mew=1.5, zorder=3)
     size, opacity = (3.4, 0.9) if count < 100 else (2.2, 0.5) if count < 1000 else (1.4, 0.2)

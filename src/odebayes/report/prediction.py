@@ -61,8 +61,11 @@ def section(problem: "Problem", forecast: Forecast) -> Section:
         caption = f"In the condition with the most measurements, {reference_condition(problem)}."
         if len(problem.conditions) == 1:
             caption = ""
-        if (count := len(state_ids(problem))) > MOST_DEFAULT_STATES:
-            caption += f" These are the first {MOST_DEFAULT_STATES} of {count} states."
+        states, predicted = state_ids(problem), set(forecast.table["variable"])
+        if missing := [state for state in states[:MOST_DEFAULT_STATES] if state not in predicted]:
+            caption += f" No solution, or no steady state, was found for {style.listing(missing)}."
+        if len(states) > MOST_DEFAULT_STATES:
+            caption += f" Only the first {MOST_DEFAULT_STATES} of {len(states)} states are shown."
         blocks += [Heading("States"), *pictures(asked, caption)]
     return Section("Predictions", forecast.verdict, forecast.reliable, blocks)
 
@@ -72,7 +75,7 @@ def _conditions(problem: "Problem", forecast: Forecast) -> pd.DataFrame:
         (
             name,
             base,
-            "; ".join(f"{target} = {value}" for target, value in changes.items()) or "none",
+            "; ".join(f"{key} = {value}" for key, value in changes.items()) or "none",
         )
         for name, base, changes in based_conditions(problem, forecast.request)
     ]

@@ -13,8 +13,15 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
+from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
-from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import (
+    LogFormatterSciNotation,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    NullLocator,
+)
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = PALETTE = (
@@ -32,12 +39,12 @@ DPI = 130
 
 _THEME: dict = {
     "axes.edgecolor": GREY,
-    "axes.formatter.limits": (-3, 5),
+    "axes.formatter.limits": (-4, 5),
     "axes.formatter.use_mathtext": False,
     "axes.formatter.useoffset": False,
     "axes.labelcolor": INK,
     "axes.labelsize": 9,
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "font.size": 9,
@@ -96,7 +103,8 @@ def panels(
     size = (max(columns * width, 7.0 * legend), rows * height + 0.3 * legend)
     axes = []
     with mpl.rc_context(_THEME):
-        fig = Figure(figsize=size, layout="none")
+        fig = Figure(figsize=size)
+        fig.set_layout_engine("none")
         FigureCanvasAgg(fig)
         for index in range(count):
             row, column = divmod(index, columns)
@@ -116,8 +124,7 @@ def panels(
 
 def label(ax: Axes, title: str = "", x: str = "", y: str = "", subtitle: str = "") -> None:
     """Set the title and axis labels, wrapped or shortened to the panel's size."""
-    box = ax.get_position()
-    width, height = ax.figure.bbox.size / ax.figure.dpi * (box.width, box.height)
+    width, height = ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
     across, along = int(14 * (width + 0.3)), int(14 * (height + 0.6))
     lines = textwrap.wrap(title, across)
     if subtitle:
@@ -188,10 +195,10 @@ def _plain_log_ticks(ax: Axes) -> None:
             if high > 5 * low:
                 axis.set_major_locator(LogLocator(subs=steps, numticks=6))
             else:
-                axis.set_major_locator(mpl.ticker.MaxNLocator(4))
+                axis.set_major_locator(MaxNLocator(4))
 
 
-def _power_of_ten(value: float, _position: int | None) -> str:
+def _power_of_ten(value: float, _position: float) -> str:
     if value == 0 or 1e-3 <= abs(value) < 1e4:
         return f"{value:g}"
     mantissa, exponent = f"{value:e}".split("e")

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from odebayes.errors import OdeBayesError
-from odebayes.prediction.asked import lay_out
+from odebayes.prediction.asked import implied_base, lay_out
 from odebayes.prediction.forecast import Forecast, forecast
 from odebayes.prediction.request import Conditions, Request, request_for
 from odebayes.sampling.run import Draws
@@ -30,8 +30,13 @@ class Predictions(Forecast, Result):
     """`table` has a row for each variable, condition, time and mode."""
 
     def overview(self) -> pd.DataFrame:
-        detail = ["preequilibration", "observable_parameters", "failed"]
-        return self.table.drop(columns=detail + ["mode"] * (not self.modes), errors="ignore")
+        """A long table is cut to the last time of each curve."""
+        table = self.table.drop(columns=["failed"] + ["mode"] * (not self.modes))
+        if len(table) > 30:
+            curve = [name for name in table.loc[:, :"median"] if name not in ("time", "median")]
+            table = table.sort_values("time").drop_duplicates(curve, keep="last").sort_index()
+        detail = ["preequilibration", "observable_parameters"]
+        return table.drop(columns=detail, errors="ignore").dropna(axis="columns", how="all")
 
     def plot(self, *variables: str) -> Any:
         """The bands of `variables`, by default of all."""
@@ -77,17 +82,19 @@ def predict(
     """
     settings = {"by_mode": by_mode, "level": level, "draws": draws, "seed": seed}
     request = request_for(variables, times, conditions, scan, equilibrate=equilibrate, **settings)
-    layout, measured_panels = lay_out(problem, request)
     if posterior is None and (posterior := saved_result("posterior", problem, out)) is None:
         from odebayes.stages.sample import sample
 
         # A faulty request should show before the sampling, not after it.
+        layout, _ = lay_out(problem, request)
         problem.with_measurements(layout.rows, layout.conditions)
         posterior = sample(problem, seed=seed, workers=workers, executor=executor, out=out)
     _check_posterior(problem, posterior)
     x, labels = posterior.x.reshape(-1, len(problem.space)), np.ravel(posterior.labels)
     best = x[np.argmax(posterior.log_likelihood + posterior.log_prior)]
-    asked = problem.tuned_at(best).with_measurements(layout.rows, layout.conditions)
+    tuned = problem.tuned_at(best)
+    layout, measured_panels = lay_out(tuned, request, best)
+    asked = tuned.with_measurements(layout.rows, layout.conditions)
 
     name = stage_name("predictions", request, out)
     with open_stage(
@@ -105,6 +112,7 @@ def predict(
             used,
             np.bincount(labels) / len(labels),
             posterior.converged,
+            implied_base(problem, request),
             problem=problem,
         )
         return stage.save(result)
