@@ -12,10 +12,13 @@ from odebayes.fitting.region import TrustRegion
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
+    from odebayes.problem.space import ParameterSpace
 
 # Profiles start next to their solution, where damping only slows the flat directions.
 _DAMPING = 1e-2
 _MOST_STEPS = 200
+# Without a kink, curvature times the squared nudge is under 0.1.
+_KINK = 2.0
 # With no bound, a profile is open if it stays low for this many decades.
 _DECADES = 15
 
@@ -24,6 +27,8 @@ class Effort(NamedTuple):
     tolerance: float
     # Whether fresh sensitivities must agree that the minimum is reached.
     confirm: bool
+    # For each parameter, a small part of its error with all the others known.
+    nudge: Floats | None = None
 
 
 class Node(NamedTuple):
@@ -39,16 +44,40 @@ class Node(NamedTuple):
 def refit(
     objective: Objective, x: Floats, free: Mask | None, near: LocalResult | None, effort: Effort
 ) -> LocalResult:
-    return minimize(
-        objective,
-        x,
-        free=free,
-        near=near,
-        tolerance=effort.tolerance,
-        confirm=effort.confirm,
-        damping=_DAMPING,
-        max_steps=_MOST_STEPS,
-    )
+    """The optimiser cannot leave a kink of a Laplace or triangular density that it starts on, as
+    each node does. A kink shows as a huge curvature, and the fit is repeated from beside it.
+    """
+    options: dict[str, Any] = {"free": free, "confirm": effort.confirm, "max_steps": _MOST_STEPS}
+    fit = minimize(objective, x, near=near, tolerance=effort.tolerance, **options)
+    if effort.nudge is None:
+        return fit
+    space, nudge = objective.problem.space, effort.nudge * (1 if free is None else free)
+    for side in (1, -1):
+        if not (np.diag(fit.hessian) * nudge**2 > _KINK).any():
+            break
+        beside = (fit.x + side * nudge).clip(space.lower, space.upper)
+        again = minimize(objective, beside, near=fit, tolerance=effort.tolerance / 10, **options)
+        spent = {"jacobians": fit.jacobians + again.jacobians, "solves": fit.solves + again.solves}
+        gain = fit.objective - again.objective
+        fit = replace(again if gain > 0 else fit, **spent)
+        if abs(gain) < effort.tolerance:
+            break
+    return fit
+
+
+def nudge_at(problem: "Problem", x: Floats) -> Floats:
+    """Of uneven sizes, so that no residual is left where it was."""
+    space = problem.space
+    fisher = np.diag(problem.linearize(x, *problem.solve_with_sensitivities(x)).fisher)
+    widest = np.minimum(space.large_step(x) / 5, prior_spreads(space))
+    return (1.5 + np.cos(2.0 * np.arange(len(x)))) / 8 / np.sqrt(np.nan_to_num(fisher) + widest**-2)
+
+
+def prior_spreads(space: "ParameterSpace") -> Floats:
+    """Each prior's standard deviation, roughly; inf if it says no more than bounds do."""
+    points = np.nan_to_num(space.prior_quantile(np.outer([0.1587, 0.8413], np.ones(len(space)))))
+    shaped = np.any([space.penalty_derivatives(x)[0] != 0 for x in points], axis=0)
+    return np.where(shaped, (points[1] - points[0]) / 2, np.inf)
 
 
 def tangent(objective: Objective, fit: LocalResult, moved: Floats, free: Mask) -> Floats:

@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from odebayes.arrays import Floats, Mask
+from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Optimum
-from odebayes.profiling.axes import Axis
+from odebayes.profiling.axes import Axis, nudge_at, prior_spreads
 from odebayes.profiling.curve import BOUND, STALLED, Branch, Envelope
 from odebayes.profiling.survey import survey
-from odebayes.profiling.walk import CHEAP, COSTLY, FLAT, SCREEN, Landscape, Pace
+from odebayes.profiling.walk import CHEAP, COSTLY, FLAT, SCREEN, Landscape
 from odebayes.tasks import Runner
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
-    from odebayes.problem.space import ParameterSpace
 
 IDENTIFIABLE = "identifiable"
 PRIOR_ALONE = "identified by prior alone"
@@ -76,8 +75,8 @@ def threshold_of(level: float, freedom: int = 1) -> float:
     return float(special.gammaincinv(freedom / 2, level))
 
 
-def pace_for(problem: "Problem") -> Pace:
-    return COSTLY if problem.cost * problem.jacobian_cost > _COSTLY else CHEAP
+def is_costly(problem: "Problem") -> bool:
+    return problem.cost * problem.jacobian_cost > _COSTLY
 
 
 def run_profiles(
@@ -92,10 +91,12 @@ def run_profiles(
     check_priors: bool = True,
 ) -> ProfileSet:
     """`starts` lie near optima; `points` are any others that fit well."""
-    landscape = Landscape(problem, use_prior, tuple(axes), threshold, pace_for(problem))
+    landscape = landscape_for(problem, starts[0], axes, threshold, use_prior)
     found = _profile_set(landscape, starts, starts if points is None else points, runner)
     closed = [i for i, profile in enumerate(found.profiles) if profile.verdict == IDENTIFIABLE]
-    if not (check_priors and use_prior and closed and shaped_priors(problem.space).any()):
+    if not (
+        check_priors and use_prior and closed and np.isfinite(prior_spreads(problem.space)).any()
+    ):
         return found
     data_alone = replace(
         landscape, use_prior=False, axes=tuple(axes[i] for i in closed), pace=SCREEN
@@ -113,10 +114,12 @@ def run_profiles(
     )
 
 
-def shaped_priors(space: "ParameterSpace") -> Mask:
-    """The priors that say more than bounds do."""
-    spread = np.nan_to_num(space.prior_quantile(np.outer([0.1, 0.5, 0.8], np.ones(len(space)))))
-    return np.any([space.penalty_derivatives(x)[0] != 0 for x in spread], axis=0)
+def landscape_for(
+    problem: "Problem", x: Floats, axes: Sequence[Axis], threshold: float, use_prior: bool
+) -> Landscape:
+    """`x` is a good fit."""
+    pace = COSTLY if is_costly(problem) else CHEAP
+    return Landscape(problem, use_prior, tuple(axes), threshold, pace, nudge_at(problem, x))
 
 
 def _profile_set(
@@ -141,22 +144,18 @@ def _judge(envelope: Envelope, threshold: float, axis: Axis, x: Floats, settled:
         return Profile(estimate, unknown, np.zeros(1), x[None], whole, "unknown", (), (), False)
     positions, rises, points = envelope.nodes()
     ends = np.array([(piece.lower, piece.upper) for piece in pieces])
-    outer = (pieces[0].below, pieces[-1].above)
-    sides = list(zip(outer, (-1, 1), (ends[0, 0], ends[-1, 1]), strict=True))
-    lost = [branch.direction != direction for branch, direction, _ in sides] if not settled else []
-    below, above = (_is_open(*side) or (not settled and lost[i]) for i, side in enumerate(sides))
-    walled = [branch for branch in outer if branch.walls]
-    if below and above:
-        # What a wall adds to the profile does not count against its flatness.
-        low, high = (
-            branch.positions[np.flatnonzero(branch.objectives - envelope.best < FLAT)[-1:]]
-            for branch in outer
-        )
-        first = low[0] if outer[0].walls and len(low) else -np.inf
-        last = high[0] if outer[1].walls and len(high) else np.inf
-        between = rises[(positions >= first) & (positions <= last)]
-        flat = max([*between, *(branch.rise_without_walls for branch in walled)]) < FLAT
-    ends[0, 0], ends[-1, 1] = -np.inf if below else ends[0, 0], np.inf if above else ends[-1, 1]
+    # A side is open if it reaches a bound, or ends only at another parameter's.
+    walled = [branch for branch in envelope.branches if branch.walls]
+    level = positions[rises < rises.min() + FLAT][[0, -1]]
+    judged, sides = np.ones(len(positions), dtype=bool), []
+    for side, direction, branch in ((0, -1, pieces[0].below), (-1, 1, pieces[-1].above)):
+        at_wall = any(other.direction == direction for other in walled)
+        if at_wall:
+            judged &= direction * positions <= direction * level[side]
+        sides.append(at_wall or _runs_out(branch, direction, ends[side, side], settled))
+        ends[side, side] = direction * np.inf if sides[-1] else ends[side, side]
+    below, above = sides
+    flat = max([*rises[judged], *(branch.rise_without_walls for branch in walled)]) < FLAT
     verdict = FLAT_PROFILE if below and above and flat else _BY_OPEN_SIDES[below, above]
     trades = np.max([branch.trades for branch in envelope.branches], axis=0) * (below or above)
     partners = [i for i in np.argsort(-trades).tolist() if trades[i] > 0.1]
@@ -176,8 +175,8 @@ def _judge(envelope: Envelope, threshold: float, axis: Axis, x: Floats, settled:
     )
 
 
-def _is_open(branch: Branch, direction: int, end: float) -> bool:
-    """A side that stalled counts as open, since nothing shows that it closes."""
+def _runs_out(branch: Branch, direction: int, end: float, settled: bool) -> bool:
+    """A side that stalled or was lost counts too, since nothing shows that it closes."""
     if branch.direction != direction:
-        return False
-    return bool(branch.walls) or (branch.ending in (BOUND, STALLED) and end == branch.positions[-1])
+        return not settled
+    return branch.ending in (BOUND, STALLED) and end == branch.positions[-1]

@@ -13,8 +13,14 @@ from odebayes.arrays import Floats
 from odebayes.fitting.local import LocalResult
 from odebayes.fitting.objective import Objective
 from odebayes.profiling.axes import ParameterAxis, best_guess, refit, tangent
-from odebayes.profiling.profiles import Profile, pace_for, run_profiles, threshold_of
-from odebayes.profiling.walk import CHEAP, Landscape
+from odebayes.profiling.profiles import (
+    Profile,
+    is_costly,
+    landscape_for,
+    run_profiles,
+    threshold_of,
+)
+from odebayes.profiling.walk import Landscape
 from odebayes.tasks import Runner, TaskFailure
 
 if TYPE_CHECKING:
@@ -72,8 +78,8 @@ def run_surface(
 ) -> Surface:
     axes, threshold = tuple(map(ParameterAxis, indices)), threshold_of(level, 2)
     margins = run_profiles(problem, axes, starts, threshold, use_prior, runner, check_priors=False)
-    landscape = Landscape(problem, use_prior, axes, threshold, pace_for(problem))
-    size = size or (41 if landscape.pace == CHEAP else 25)
+    landscape = landscape_for(problem, starts[0], axes, threshold, use_prior)
+    size = size or (25 if is_costly(problem) else 41)
     first, second = (_grid(profile, size) for profile in margins.profiles)
     grids, best = (first, second), margins.optima[0].objective
     objectives = np.full((size, size), np.inf)
@@ -133,7 +139,7 @@ def fill(landscape: Landscape, line: Line) -> Cells:
             objectives[column], points[column] = fit.objective, fit.x
         return lower
 
-    effort = landscape.pace.loose
+    effort = landscape.loose
     for seed in line.seeds:
         origin = int(np.abs(line.grid - seed[line.moving]).argmin())
         if _is_covered(objective, seed, points[origin], objectives[origin]):

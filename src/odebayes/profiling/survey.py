@@ -48,11 +48,15 @@ def descend(landscape: Landscape, seed: Seed) -> LocalResult:
     objective, count = landscape.objective(), len(seed.x)
     if seed.held is None:
         return refit(
-            objective, seed.x, None, None, Effort(landscape.pace.tight.tolerance / 30, True)
+            objective,
+            seed.x,
+            None,
+            None,
+            landscape.tight._replace(tolerance=landscape.tight.tolerance / 30),
         )
     if seed.held < 0:
         return refit(objective, seed.x, None, None, Effort(np.inf, True))
-    return refit(objective, seed.x, np.arange(count) != seed.held, None, landscape.pace.loose)
+    return refit(objective, seed.x, np.arange(count) != seed.held, None, landscape.loose)
 
 
 def survey(landscape: Landscape, points: Floats, starts: Floats, runner: Runner) -> Survey:
@@ -178,7 +182,9 @@ class _Surveyor:
                 departures += [
                     Departure(axis, direction, optimum, known, end)
                     for direction, end, branch in ends
-                    if piece.lower < position[0] < piece.upper and end != branch.positions[-1]
+                    if piece.lower < position[0] < piece.upper
+                    and end != branch.positions[-1]
+                    and not branch.walls
                 ]
         return departures
 
@@ -254,7 +260,7 @@ class _Surveyor:
         return list(starts[kept])
 
     def _stands_apart(self, x: Floats, alike: Sequence[Floats]) -> bool:
-        """Whether a ridge lies between `x` and each optimum of its level, as between mirror images."""
+        """Whether a ridge parts `x` from each optimum of its level, as it does mirror images."""
         level = self.objective.at(x).objective + self.landscape.threshold
         return len(alike) < _MOST_ALIKE and all(
             self.objective.at((x + other) / 2).objective > level for other in alike

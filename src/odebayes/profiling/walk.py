@@ -71,6 +71,15 @@ class Landscape:
     axes: tuple[Axis, ...]
     threshold: float
     pace: Pace
+    nudge: Floats
+
+    @property
+    def loose(self) -> Effort:
+        return self.pace.loose._replace(nudge=self.nudge)
+
+    @property
+    def tight(self) -> Effort:
+        return self.pace.tight._replace(nudge=self.nudge)
 
     def objective(self) -> Objective:
         return Objective(self.problem.following(self.problem.accuracy.rtol), self.use_prior)
@@ -99,6 +108,7 @@ class _Walker:
     def __init__(self, landscape: Landscape, departure: Departure, objective: Objective) -> None:
         self.departure, self.objective, self.pace = departure, objective, landscape.pace
         self.problem, self.axis = objective.problem, landscape.axes[departure.axis]
+        self.loose, self.tight = landscape.loose, landscape.tight
         self.sign, self.best = departure.direction, departure.known.best
         self.goal = float(height(landscape.threshold))
         self.limit = self.axis.limits(self.problem, departure.start.x)[self.sign > 0]
@@ -110,7 +120,8 @@ class _Walker:
         self.spent = np.zeros(2, dtype=int)
         self._spread = _spread(self.problem, departure.start, normal)
         self._longest = min(self.axis.unit(self.problem, start) / 2, 1e3 * self._spread)
-        self._tries = 0
+        # Steps since `ahead` was last tried, and those in a row that gained next to no height.
+        self._tries = self._idle = 0
         self._confirmed = np.inf
 
     def run(self) -> str:
@@ -168,8 +179,8 @@ class _Walker:
             gap = self._distance(self.ahead)
             if self._tries == 3:
                 return self.ahead.position
-            if not 0 < step < gap:
-                step = gap / 2
+            if self._idle or not 0 < step < gap:
+                step = gap * (0.9 if self._idle > 2 and self.ahead.position == self.limit else 0.5)
             if self._tries > 1 or self._height(self.ahead) > self.goal + 2:
                 step = np.clip(step, gap / 10, 0.9 * gap)
         step = min(step if step > 0 else np.inf, self._longest)
@@ -179,7 +190,7 @@ class _Walker:
         )
 
     def _step_to(self, aim: float) -> float:
-        """NaN or negative if the nodes so far do not lead to the height `aim`."""
+        """NaN if the nodes so far do not lead to the height `aim`."""
         nodes = self.path[-3:]
         if self.ahead and self.ahead.objective < np.inf:
             nodes = [*nodes[-2:], self.ahead]
@@ -191,7 +202,7 @@ class _Walker:
             slopes = np.diff(steps) / np.diff(heights)
             straight = (aim - now) * slopes[-1]
             if len(nodes) == 2 or not (slopes > 0).all():
-                return straight
+                return abs(straight)
             bend = (slopes[1] - slopes[0]) / (heights[2] - heights[0])
             bent = straight + bend * (aim - heights[1]) * (aim - heights[2])
         return float(np.clip(bent, straight / 2, straight * 2))
@@ -204,14 +215,14 @@ class _Walker:
         step = abs(target - last.position)
         width = max(step, min(self._step_to(self._height(last) + 0.5), self._longest))
         node = self._count(
-            self.axis.advance(self.objective, last, other, target, width, pace.loose)
+            self.axis.advance(self.objective, last, other, target, width, self.loose)
         )
         excess = self._height(node) - self.goal
         doubted = self._tries == 3 or self.departure.first == target
         if -pace.window / 3 < excess < (np.inf if doubted else pace.window):
             # Sensitivities that were confirmed a very short way off are still good.
             fresh = abs(node.position - self._confirmed) < width / 4
-            effort = pace.tight._replace(confirm=not fresh or pace.loose.confirm)
+            effort = self.tight._replace(confirm=not fresh or pace.loose.confirm)
             node = self._count(self.axis.settle(self.objective, node, width, effort))
             self._confirmed = self._confirmed if fresh else node.position
         return node
@@ -231,11 +242,13 @@ class _Walker:
             self.ahead = node
             if self.departure.first == target and self._is_known(node):
                 return MERGED
-            return self._squeezed(retried=self._tries == 0)
+            return self._squeezed()
         if now == np.inf or moved <= 0:
             return CROSSED
         if self._has_jumped(node):
             self.jumps.append(len(self.path))
+        idle = self.ahead and now - before < min(self.pace.stride, self.goal - before) / 5
+        self._idle = self._idle + 1 if idle else 0
         self.path.append(node)
         self._longest = self._next_longest(moved)
         if self.ahead and self._distance(self.ahead) <= 0:
@@ -279,7 +292,9 @@ class _Walker:
             and self.problem.space.scales[self.axis.index] != "lin"
         ):
             return max(unit * self.pace.stride, travelled / 2)
-        return max(unit, travelled) * _GROWTH
+        if self.path[-1].objective < self.best + FLAT:
+            return max(unit, travelled) * _GROWTH
+        return max(travelled, min(unit, self._spread)) * self.pace.stride
 
     def _locates(self, inside: Node, outside: Node) -> bool:
         under, over = self.goal - self._height(inside), self._height(outside) - self.goal
@@ -290,15 +305,16 @@ class _Walker:
         shallowness = max(1.0, 3 * span / (under + over))
         return under * over * shallowness**2 <= self.pace.precision or self.pace.precision == np.inf
 
-    def _squeezed(self, retried: bool) -> str | None:
+    def _squeezed(self) -> str | None:
         """The ending if the profile leaps over the threshold in no distance at all."""
         assert self.ahead
         last = self.path[-1]
         travelled = max(abs(last.position - self.path[0].position), 1e-3 * self._spread)
-        if self._distance(self.ahead) > 1e-4 * min(travelled, self.axis.size(self.problem, last)):
-            return None
+        gap = self._distance(self.ahead)
         if self.ahead.position == self.limit:
-            return BOUND
+            return BOUND if gap < 1e-8 * travelled else None
+        if gap > 1e-4 * min(travelled, self.axis.size(self.problem, last)):
+            return None
         return STALLED if np.isnan(self.ahead.fit.states).any() else LIMIT
 
     def _is_known(self, node: Node) -> bool:

@@ -110,7 +110,7 @@ def _blocks(result: Any, noun: str) -> list[Block]:
     if len(result.optima) > 1:
         losses = [f"{2 * (o.objective - result.optima[0].objective):.2f}" for o in result.optima]
         blocks.append(
-            f"The profiles were followed from {len(losses)} optima, at Δχ² = {style.listing(losses)}."
+            f"The profiles start from {len(losses)} optima, at Δχ² = {style.listing(losses)}."
         )
     return blocks
 

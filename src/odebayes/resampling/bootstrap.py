@@ -10,7 +10,7 @@ from odebayes.arrays import Floats, Mask
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.local import FAILED, minimize
 from odebayes.fitting.objective import Objective, Point, Quadratic
-from odebayes.profiling.profiles import shaped_priors
+from odebayes.profiling.axes import prior_spreads
 from odebayes.resampling.information import loose, unbiased_noise
 from odebayes.tasks import Runner, TaskFailure, generator
 
@@ -95,8 +95,7 @@ def resample(
 ) -> Resampling:
     """`optima` holds the best fit, then others that simulated data might prefer."""
     space, x = problem.space, optima[0]
-    low, high = space.prior_quantile(np.outer([0.1587, 0.8413], np.ones(len(x))))
-    spread = np.where(shaped_priors(space), (high - low) / 2, np.inf)
+    spread = prior_spreads(space)
     truth = unbiased_noise(problem, x, spread**-2)
     design = Design(problem, truth, optima + (truth - x), spread, seed)
     blocks = [Block(i, min(_BLOCK, replicates - i)) for i in range(0, replicates, _BLOCK)]

@@ -9,9 +9,8 @@ import pandas as pd
 
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Multistart
-from odebayes.profiling.profiles import pace_for, threshold_of
+from odebayes.profiling.profiles import is_costly, threshold_of
 from odebayes.profiling.tables import linear
-from odebayes.profiling.walk import CHEAP
 from odebayes.resampling.bootstrap import (
     LEAST_REPLICATES,
     Resampling,
@@ -126,7 +125,7 @@ def bootstrap(
     """
     threshold, space = threshold_of(level), problem.space
     if replicates is None:
-        replicates = 500 if pace_for(problem) == CHEAP else 200
+        replicates = 200 if is_costly(problem) else 500
     if not (isinstance(replicates, Integral) and replicates >= LEAST_REPLICATES):
         raise OdeBayesError(f"replicates is {replicates!r}. Ask for at least {LEAST_REPLICATES}.")
     place = {"out": out, "workers": workers, "executor": executor}
