@@ -72,6 +72,6 @@ def test_a_row_that_no_parameters_can_explain_is_named(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("author", ["Boehm", "Fiedler", "Zheng", "Elowitz", "Sneyd"])
+@pytest.mark.parametrize("author", ["Boehm", "Fiedler", "Zheng", "Borghans", "Brannmark"])
 def test_published_problems_pass(author, published):
     assert ob.check(published(author)).reliable

@@ -80,26 +80,29 @@ def set_values(model: libsbml.Model, values: Mapping[str, float]) -> None:
 
 def add_changes(model: libsbml.Model, time: float, changes: Mapping[str, sp.Expr]) -> None:
     """Events that make simultaneous changes. Concentrations stay as a compartment is resized."""
-    sizes = {name: f for name, f in changes.items() if model.getCompartment(name) is not None}
-    kept = {
-        species.getId(): symbol(species.getId())
-        for species in model.getListOfSpecies()
-        if species.getCompartment() in sizes
-        and not _is_amount(species)
-        and model.getAssignmentRuleByVariable(species.getId()) is None
-    }
-    others = kept | {name: formula for name, formula in changes.items() if name not in sizes}
-    # Tools differ on a species and its compartment in one event, so the compartment goes first.
-    for priority, assignments in enumerate((others, sizes)):
+    first, second = dict(changes), {}
+    # Tools differ on a species and its compartment in one event, so a parameter carries it over.
+    for species in model.getListOfSpecies():
+        name = species.getId()
+        resized = species.getCompartment() in changes and not _is_amount(species)
+        if resized and model.getAssignmentRuleByVariable(name) is None:
+            carrier = f"{name}_next"
+            while model.getElementBySId(carrier) is not None:
+                carrier += "_"
+            parameter = model.createParameter()
+            parameter.setId(carrier)
+            parameter.setValue(0.0)
+            first[carrier], second[name] = first.pop(name, symbol(name)), symbol(carrier)
+    for priority, assignments in ((_FIRST, first), (_FIRST - 1, second)):
         if assignments:
-            _add_event(model, time, assignments, _FIRST + priority)
+            _add_event(model, time, assignments, priority)
 
 
 def _add_event(
     model: libsbml.Model, time: float, changes: Mapping[str, sp.Expr], priority: int
 ) -> None:
     event = model.createEvent()
-    event.setUseValuesFromTriggerTime(True)
+    event.setUseValuesFromTriggerTime(priority == _FIRST)
     event.createPriority().setMath(_math(sp.Integer(priority)))
     trigger = event.createTrigger()
     trigger.setInitialValue(True)

@@ -238,7 +238,10 @@ def _special_parameters(system: System) -> tuple[set[str], set[str]]:
 
 
 def _without_effect(tables: Tables) -> list[str]:
-    definition = definition_of(tables, False)
+    design = tables.frames["measurement"].drop_duplicates(["observableId", "simulationConditionId"])
+    definition = definition_of(
+        tables.replacing(measurement=design.assign(time=1, measurement=1)), False
+    )
     plan = Plan(definition)
     used = {i for level in plan.levels for segment in level for i in plan.reaching(segment)}
     for reading in plan.readings:

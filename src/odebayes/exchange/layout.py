@@ -169,7 +169,7 @@ class Layout:
         aside |= {0} if self._unnamed(0) else set()
         numeric = [j for j in self.others if j in self.numeric and j not in aside]
         found = [j for j in self._like(names.VALUE) if j not in aside]
-        found = found or [j for j in numeric if j not in self._like(names.AVERAGE)] or numeric
+        found = found or sorted({*numeric} - {*self._like(names.AVERAGE)}) or numeric
         if len(found) == 1 or (found and self._are_cells(found)):
             return self._take(found)
         which = listing([repr(self.labels[j]) for j in found], "or") or "none of the columns"

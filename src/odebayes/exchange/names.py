@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -35,6 +36,7 @@ _UNIT = re.compile(r"(?<=\S)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|/\s*(\S+))$")
 _REPLICATE = re.compile(r"_(?:r|rep|replicate|cell)?_?\d+$")
 
 
+@lru_cache(maxsize=16384)
 def key(label: str) -> str:
     """In lower case, without a unit and with underscores between words."""
     return _folded(_UNIT.sub("", label))
@@ -78,5 +80,6 @@ def identifier(label: str, taken: Collection[str]) -> str:
     return name if name not in taken else next(n for n in numbered if n not in taken)
 
 
+@lru_cache(maxsize=16384)
 def _folded(label: str) -> str:
     return re.sub(r"[^\w+*']+", "_", label.casefold()).strip("_")
