@@ -150,7 +150,8 @@ FAULTS = {
     "row 5: the time -1 is before the start": extended("measurements", "y|chase|-1|0"),
     "row 5: experimentId 'chose'": extended("measurements", "y|chose|1|0"),
     "modelId 'second'": {
-        "measurements": "observableId|experimentId|time|measurement|modelId\ny||1|1|first\ny||1|1|second"
+        "measurements": "observableId|experimentId|time|measurement|modelId\n"
+        "y||1|1|first\ny||1|1|second"
     },
     "not part of PEtab v2": with_columns("observables", "observableTransformation", "log"),
     "shape;scale": with_columns("parameters", "priorDistribution|priorParameters", "gamma|0;1"),

@@ -23,6 +23,10 @@ SWITCHES = {
         "piecewise(1000, time >= 50 && time < 50.001, 0)",
         lambda t: 1.0 * (t > 51),
     ),
+    "table": (
+        f"piecewise({', '.join(f'{i}, time < {i + 1}' for i in range(20))}, 0)",
+        lambda t: sum(i * np.clip(t - i, 0, 1) for i in range(20)),
+    ),
     "nested": (
         "piecewise(1, piecewise(clock, time < 3, 0) > 1, 0)",
         lambda t: np.clip(t - 1, 0, 2),

@@ -12,7 +12,7 @@ from odebayes.errors import OdeBayesError
 
 # libSBML recurses on the C stack, once for each level and once for each term of a sum.
 MAX_XML_DEPTH, MAX_OPERANDS = 1_000, 5_000
-MAX_ELEMENTS, MAX_SUBMODEL_DEPTH = 100_000, 20
+MAX_ELEMENTS, MAX_SUBMODEL_DEPTH = 50_000, 20
 _UNDERSTOOD = ("comp", "l3v2extendedmath", "layout", "render", "groups")
 
 

@@ -9,6 +9,8 @@ from sympy.core.relational import Relational
 
 from odebayes.model.system import Event, symbol
 
+_LONGEST_CHAIN = 16
+
 
 class Select(sp.Function):
     """Select(s, a, b) is a where s is positive, else b. The other value is never worked out."""
@@ -126,11 +128,23 @@ def _selects(formula: sp.Expr, of_test: Callable[[Relational], sp.Expr]) -> sp.E
     if pieces[-1].cond != sp.true:
         # Such as x < 1 and x > 1: a gap of one point must not stop the solver.
         pieces += [(value, _closed(condition)) for value, condition in pieces]
-    result = sp.nan
-    for value, condition in reversed(pieces):
-        value = _selects(value, of_test)
-        result = value if condition == sp.true else Select(_sign(condition, of_test), value, result)
-    return result
+    values = [_selects(value, of_test) for value, _ in pieces]
+    signs = [_sign(condition, of_test) for _, condition in pieces]
+    return _first_holding(values, signs)
+
+
+def _first_holding(values: list[sp.Expr], signs: list[sp.Expr]) -> sp.Expr:
+    """A long table is halved, since SymPy cannot follow a chain of hundreds of branches."""
+    if not values or signs[0] == 1:
+        return values[0] if values else sp.nan
+    if len(values) <= _LONGEST_CHAIN:
+        return Select(signs[0], values[0], _first_holding(values[1:], signs[1:]))
+    half = len(values) // 2
+    return Select(
+        sp.Add(*(Select(sign, 1, 0) for sign in signs[:half])),
+        _first_holding(values[:half], signs[:half]),
+        _first_holding(values[half:], signs[half:]),
+    )
 
 
 def _closed(condition: sp.Basic) -> sp.Basic:

@@ -97,7 +97,7 @@ class Plan:
 
     def _read(self, definition: Definition) -> Iterator[Reading]:
         table = definition.rows
-        all_times = table["time"].to_numpy()
+        all_times, overrides = table["time"].to_numpy(), table["overrides"].to_numpy()
         periods = {
             name: self._follow(definition.experiments[name])
             for name in table["experiment"].unique()
@@ -115,13 +115,15 @@ class Plan:
             for place in np.unique(places):
                 segment, constants = periods[experiment][place]
                 mean, noise = (substitute(formula, constants) for formula in expanded[name])
-                self._require_values((mean, noise), observable.placeholders)
+                chosen = rows[places == place]
+                named = {v for row in overrides[chosen] for v in row if not isinstance(v, float)}
+                filled = [substitute(value, constants) for value in named]
+                self._require_values((mean, noise, *filled), observable.placeholders)
                 used = mean.free_symbols | noise.free_symbols
                 states = {
                     s: self._index[s]
                     for s in sorted(used & self._index.keys(), key=self._index.get)
                 }
-                chosen = rows[places == place]
                 if states:
                     segment.times.update(all_times[chosen].tolist())
                     segment.needed.update(states.values())

@@ -15,7 +15,7 @@ def command(
     model: Annotated[Path, typer.Argument(metavar="MODEL.xml", help="An SBML file.")],
     until: Annotated[float, typer.Option("--until", help="The last time.")] = 100.0,
     points: Annotated[
-        int, typer.Option("--points", min=2, max=1_000_000, help="Times from 0 to the last.")
+        int, typer.Option("--points", min=2, max=100_000, help="Times from 0 to the last.")
     ] = 201,
     times: Annotated[
         str | None,
