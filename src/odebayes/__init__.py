@@ -10,16 +10,25 @@ __version__ = "0.1.0"
 # Imported on first use, so that the command line starts without the numerical libraries.
 _HOMES = {
     "load": "problem.loading",
+    "from_petab": "problem.loading",
+    "init": "stages.init",
+    "check": "exchange.checking",
     "Problem": "problem.problem",
     "simulate": "stages.simulate",
     "fit": "stages.fit",
     "profile": "stages.profile",
+    "profile_pair": "stages.profile_pair",
+    "profile_predictions": "stages.profile_predictions",
+    "scalings": "stages.scalings",
+    "simulate_data": "stages.bootstrap",
     "bootstrap": "stages.bootstrap",
     "sample": "stages.sample",
+    "density": "stages.sample",
     "predict": "stages.predict",
     "evidence": "stages.evidence",
     "compare": "stages.compare",
     "analyze": "stages.analyze",
+    "export": "stages.export",
     "open": "stages.run",
 }
 

@@ -62,7 +62,8 @@ def search(problem: "Problem", start: Start) -> Outcome:
     objective = Objective(problem.following(_ROUGH_RTOL))
 
     def redrawn() -> Floats:
-        return space.start_quantile(rng.random(len(space)))
+        x = space.start_quantile(rng.random(len(space)))
+        return np.where(np.isfinite(x), x, start.x)
 
     best = effort.minimize(objective, start.x, **_DESCENT)
     for _ in range(_MOST_REDRAWS):

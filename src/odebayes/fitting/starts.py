@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from odebayes.arrays import Floats
+from odebayes.errors import OdeBayesError
 from odebayes.tasks import generator
 
 if TYPE_CHECKING:
@@ -19,4 +20,10 @@ def latin_hypercube(space: "ParameterSpace", count: int, seed: int) -> Floats:
         rng = generator(seed, 0, block)
         strata = rng.permuted(np.tile(np.arange(BLOCK), (len(space), 1)), axis=1).T
         blocks.append(space.start_quantile((strata + rng.random(strata.shape)) / BLOCK))
-    return np.concatenate(blocks)[:count]
+    points = np.concatenate(blocks)[:count]
+    if unbounded := [space.ids[i] for i in np.flatnonzero(~np.isfinite(points).all(axis=0))]:
+        raise OdeBayesError(
+            f"Starting points cannot be spread over {', '.join(unbounded)}. In the parameter "
+            "table, give each finite bounds (above zero on a log scale) or a prior."
+        )
+    return points

@@ -18,7 +18,6 @@ _ABSOLUTE_SHARE = 1e-2
 # A course is solved again when a state proves this much smaller than its assumed size.
 _SLACK = 64.0
 _PASSES = 6
-_GRADIENT_RTOL = 3e-6
 _MAX_STEPS = 100_000
 
 
@@ -45,7 +44,7 @@ class Cvodes:
             core.SteadyStateSensitivityMode.integrationOnly
         )
         self._pointer = self._model.get()
-        self._solvers: dict[tuple[float, bool, bool], Any] = {}
+        self._solvers: dict[tuple[float, float], Any] = {}
         self._settings = {order: [self._setting(c) for c in courses] for order in (False, True)}
         self._needed = np.array([course.needed for course in courses])
         self._relative = np.concatenate([course.relative for course in courses])
@@ -189,15 +188,10 @@ class Cvodes:
         return setting
 
     def _solver(self, accuracy: Accuracy, sensitivities: bool) -> Any:
-        key = (accuracy.rtol, sensitivities, accuracy.exact_sensitivities)
-        if key in self._solvers:
-            return self._solvers[key]
-        solver = self._solvers[key] = self._model.create_solver()
-        rtol = tangent_rtol = accuracy.rtol
-        if sensitivities and not accuracy.exact_sensitivities:
-            # A gradient needs three digits, and the steps that the states take nearly give them.
-            rtol = min(300 * rtol, _GRADIENT_RTOL)
-            tangent_rtol = 100 * rtol
+        rtol, tangent_rtol = _sensitivity_rtols(accuracy) if sensitivities else (accuracy.rtol, 0.0)
+        if (rtol, tangent_rtol) in self._solvers:
+            return self._solvers[rtol, tangent_rtol]
+        solver = self._solvers[rtol, tangent_rtol] = self._model.create_solver()
         solver.set_relative_tolerance(rtol)
         solver.set_absolute_tolerance(rtol * _ABSOLUTE_SHARE)
         solver.set_max_steps(_MAX_STEPS)
@@ -215,6 +209,17 @@ class Cvodes:
             solver.set_relative_tolerance_steady_state_sensi(10 * drift)
             solver.set_absolute_tolerance_steady_state_sensi(10 * drift)
         return solver
+
+
+def _sensitivity_rtols(accuracy: Accuracy) -> tuple[float, float]:
+    """For the states and the tangents. A gradient needs fewer digits than a likelihood does."""
+    if accuracy.exact_sensitivities:
+        return accuracy.rtol, accuracy.rtol
+    if accuracy.follows:
+        rtol = min(300 * accuracy.rtol, 3e-6)
+        return rtol, 100 * rtol
+    rtol = min(10 * accuracy.rtol, 1e-6)
+    return rtol, 30 * rtol
 
 
 def _view(vector: Any) -> Floats:

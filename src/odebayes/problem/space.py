@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from odebayes.arrays import Floats, Indices, Mask
-from odebayes.errors import OdeBayesError
 from odebayes.problem import priors
 from odebayes.problem.definition import Parameter
 from odebayes.problem.priors import LOG_BASES, Prior, PriorBlock
@@ -84,15 +83,15 @@ class ParameterSpace:
         )
 
     def start_quantile(self, u: Floats) -> Floats:
-        """Spreads starts by the initialisation priors, else over the bounds, else by the priors."""
-        chosen = [p.start_prior or self._flat(i) or p.prior for i, p in enumerate(self._parameters)]
-        if unbounded := [name for name, prior in zip(self.ids, chosen, strict=True) if not prior]:
-            raise OdeBayesError(
-                f"Starting points cannot be spread over {', '.join(unbounded)}. In the parameter "
-                "table, give each finite bounds (above zero on a log scale) or a prior."
-            )
-        starts = self._apply(self._blocks(chosen), PriorBlock.quantile, u, np.nan)
+        """By the initialisation priors, else over the bounds, else by the priors, else NaN."""
+        starts = self._apply(self._start_priors, PriorBlock.quantile, u, np.nan)
         return starts.clip(self.lower, self.upper)
+
+    @cached_property
+    def _start_priors(self) -> _Blocks:
+        return self._blocks(
+            [p.start_prior or self._flat(i) or p.prior for i, p in enumerate(self._parameters)]
+        )
 
     @cached_property
     def _decade(self) -> Floats:

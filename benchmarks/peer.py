@@ -1,0 +1,69 @@
+"""The published problems, pyPESTO as the peer, and a timer that treats both sides alike."""
+
+import logging
+import os
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from odebayes.model.cache import build_environment, cache_folder
+
+DATA = Path(os.environ.get("ODEBAYES_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
+PUBLISHED = DATA / "petab-benchmarks"
+
+
+def published(author):
+    """The YAML file of a published problem, from its first author's name."""
+    return next(PUBLISHED.glob(f"{author}_*/*.yaml"))
+
+
+def best_known_objectives():
+    table = pd.read_csv(PUBLISHED / "reference.tsv", sep="\t").dropna()
+    return dict(
+        zip(table["problem"].str.split("_").str[0], table["best_known_objective"], strict=True)
+    )
+
+
+def peer_problem(path, rtol=None, atol=None, folder=None):
+    """The PEtab problem at `path` in pyPESTO, at its default settings unless tolerances are given.
+
+    Its compiled model is kept in `folder`, by default in our cache under the problem's name.
+    """
+    import petab.v1 as petab
+    from pypesto.petab import PetabImporter
+
+    os.environ.update(build_environment())
+    warnings.filterwarnings("ignore", module="pypesto|petab|amici|fides")
+    logging.disable(logging.ERROR)
+    name = "peer_" + Path(path).absolute().parent.name.replace("-", "_")
+    importer = PetabImporter(
+        petab.Problem.from_yaml(path),
+        output_folder=str(folder or cache_folder() / "peer" / name),
+        model_name=name,
+    )
+    problem = importer.create_problem(verbose=False)
+    for part in getattr(problem.objective, "_objectives", [problem.objective]):
+        if rtol is not None and hasattr(part, "amici_solver"):
+            part.amici_solver.set_relative_tolerance(rtol)
+            part.amici_solver.set_absolute_tolerance(atol)
+    return problem
+
+
+def peer_point(peer, problem, x):
+    """Our point `x` in the order of the peer's free parameters."""
+    values = dict(zip(problem.parameter_ids, x, strict=True))
+    return np.array([values[name] for name in peer.get_reduced_vector(peer.x_names)])
+
+
+def cpu_seconds(function, points):
+    """The median CPU time of a call over `points`, after one call to warm up."""
+    function(points[0])
+    times = []
+    for point in points:
+        began = time.process_time()
+        function(point)
+        times.append(time.process_time() - began)
+    return float(np.median(times))
