@@ -101,8 +101,8 @@ def parameters(groups: Any) -> style.Figure:
         # An open interval runs to the edge.
         edges = ax.set_ylim(ax.get_ylim())
         reliable = groups.table["reliable"].loc[frame.index]
-        _ranked(ax, reliable, median, low.clip(*edges), high.clip(*edges))
-        style.label(ax, name, f"{groups.by}, in rising order")
+        order = _ranked(ax, reliable, median, low.clip(*edges), high.clip(*edges))
+        style.label(ax, name, f"{groups.by}, {order}")
     own = "Median and 95% interval" if frame.shape[1] > 1 else "Best fit"
     own += " and its interval" * hasattr(groups, "intervals")
     _legend(figure, {own: style.BLUE, "Pooled median": middle, "Pooled 95%": band}, groups)
@@ -113,8 +113,8 @@ def evidences(groups: Any) -> style.Figure:
     table = groups.table.loc[list(groups)]
     value, error = table["log_evidence"].to_numpy(), 1.96 * table["std_error"].to_numpy()
     figure, (ax,) = style.panels(1, width=style.WIDTH, height=3.0, legend=True)
-    _ranked(ax, table["reliable"], value, value - error, value + error)
-    style.label(ax, x=f"{groups.by}, in rising order", y="log evidence")
+    order = _ranked(ax, table["reliable"], value, value - error, value + error)
+    style.label(ax, x=f"{groups.by}, {order}", y="log evidence")
     _legend(figure, {"Estimate and 95% interval": style.BLUE}, groups)
     return figure
 
@@ -126,7 +126,7 @@ def bayes_factors(result: Any) -> style.Figure:
     figure, (ax,) = style.panels(1, width=style.WIDTH, height=3.4, legend=True)
     for level in range(-2, 3):
         ax.axhline(level, color=style.LIGHT if level else style.GREY, lw=0.8)
-    _ranked(ax, table["reliable"], value, value - error, value + error)
+    order = _ranked(ax, table["reliable"], value, value - error, value + error)
     if (largest := np.abs(np.nan_to_num(value)).max()) > 30:
         ax.set_yscale("symlog", linthresh=2)
         ax.set_ylim(1.5 * min(-2, np.nanmin(value)), 1.5 * max(2, np.nanmax(value)))
@@ -139,13 +139,13 @@ def bayes_factors(result: Any) -> style.Figure:
             *decades[decades <= np.nanmax(value)],
         ]
         ax.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
-    style.label(ax, x=f"{result.by}, in rising order", y=f"log₁₀ Bayes factor for {result.best}")
+    style.label(ax, x=f"{result.by}, {order}", y=f"log₁₀ Bayes factor for {result.best}")
     _legend(figure, {"Estimate and 95% interval": style.BLUE}, *result.evidences.values())
     return figure
 
 
-def _ranked(ax: Axes, reliable: pd.Series, value: Floats, low: Floats, high: Floats) -> None:
-    """`reliable` is indexed by the groups' labels."""
+def _ranked(ax: Axes, reliable: pd.Series, value: Floats, low: Floats, high: Floats) -> str:
+    """`reliable` is indexed by the groups' labels. Returns what the ticks mean."""
     order = np.argsort(value, kind="stable")
     place, few = np.arange(1, len(order) + 1), len(order) <= NAMED_GROUPS
     colors = [style.BLUE if good else style.RED for good in reliable.iloc[order]]
@@ -155,8 +155,9 @@ def _ranked(ax: Axes, reliable: pd.Series, value: Floats, low: Floats, high: Flo
     room = 11 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
     if few and len(names) * (1 + max(map(len, names))) < room:
         ax.set_xticks(place, names)
-    else:
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        return "in rising order"
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    return "by rank"
 
 
 def fitted_curves(groups: Any) -> list[Block]:
@@ -187,14 +188,13 @@ def verdict_counts(groups: Any) -> list[Block]:
 
 
 def _own_figures(groups: Any) -> list[Block]:
-    return [
-        Heading("Single groups"),
-        *(
-            Details(f"{groups.by} {label}", [result.verdict, Picture(result.plot())])
-            for label in _examples(groups, MOST_EXAMPLES)
-            for result in [groups[label]]
-        ),
-    ]
+    """The first is in view, and the others are folded."""
+    first, *others = (
+        Details(name, [Picture(result.plot(), f"{name}. {result.verdict}")])
+        for label in _examples(groups, MOST_EXAMPLES)
+        for name, result in [(f"{groups.by} {label}", groups[label])]
+    )
+    return [Heading("Single groups"), *first.blocks, *others]
 
 
 def _examples(groups: Any, most: int) -> list[Any]:
@@ -223,7 +223,9 @@ def _pooled_blocks(groups: Any) -> list[Block]:
         parameters(groups),
         f"The {groups.values_are} by group, with the pooled median and interval behind them.",
     )
-    return [Heading("Parameters across the groups"), figure, Table(table, caption)]
+    # Beside intervals, the table would only repeat that of the fit.
+    tables = [] if hasattr(groups, "intervals") else [Table(table, caption)]
+    return [Heading("Parameters across the groups"), figure, *tables]
 
 
 def _with_range(frame: pd.DataFrame, *columns: str) -> list[str]:

@@ -28,8 +28,8 @@ class FitByGroup(Groups):
 
     @staticmethod
     def compute(function: Callable[..., Any], problem: "Problem", options: dict[str, Any]) -> Any:
-        if "starts" not in options:
-            fit = function(problem, starts=FIRST_STARTS, **options)
+        if options["starts"] is None:
+            fit = function(problem, **options | {"starts": FIRST_STARTS})
             if 2 * fit.repeats >= FIRST_STARTS:
                 return fit
         return function(problem, **options)

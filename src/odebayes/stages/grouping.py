@@ -44,11 +44,8 @@ def by_group[**P, R](kind: type[Groups]) -> Callable[[Callable[P, R]], Groupable
             if by is None and not given:
                 return function(*args, **kwargs)
             bound = signature.bind(*args, **kwargs)
-            asked = set(bound.arguments)
             bound.apply_defaults()
-            # The groups may settle on a number of starts themselves.
-            options = {k: v for k, v in bound.arguments.items() if k != "starts" or k in asked}
-            return _run(kind, stage, given[0] if by is None else by, options)
+            return _run(kind, stage, given[0] if by is None else by, dict(bound.arguments))
 
         option = inspect.Parameter("by", inspect.Parameter.KEYWORD_ONLY, default=None)
         vars(stage)["__signature__"] = signature.replace(
@@ -107,7 +104,7 @@ def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) ->
         problem,
         request,
         # A task is a whole group, so a changed option only makes other tasks.
-        extends={*options, "starts"} - {"seed"},
+        extends=options.keys() - {"seed"},
         basis=earlier.get(needed or ""),
         **place,
     ) as stage:
