@@ -15,14 +15,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 
 import odebayes as ob
-from odebayes.fitting.multistart import summarize
-from odebayes.fitting.search import Outcome
+from odebayes.fitting.multistart import Optimum
 from odebayes.fitting.starts import latin_hypercube
 from odebayes.stages.fit import Fit
 from odebayes.stages.run import open_stage
+from odebayes.stages.sample import density
 from odebayes.workflow.directory import result_digest
 from odebayes.workflow.processes import close_idle_workers
 from odebayes.workflow.runner import StageRunner
@@ -86,21 +87,22 @@ def overhead(scratch):
 
 
 def unoptimised(problem, x):
-    return Outcome(x, float(x @ x), -float(x @ x), "converged", 1, 1, 0, 0.0)
+    return Optimum(x, float(x @ x), -float(x @ x), 1)
 
 
 def write_starts(out):
-    """The run of a fit with the optimiser left out: each start ends where it began."""
+    """The run of a fit with the optimiser left out: each start is an optimum of its own."""
     problem = ob.load(JAK2)
     with open_stage("fit", problem, {}, out=out, workers=1) as stage:
         points = list(latin_hypercube(problem.space, 10_000, 0))
-        outcomes = stage.runner.map(unoptimised, problem, points, label="starts")
-        stage.save(Fit.of(summarize(problem, outcomes), problem=problem))
+        optima = tuple(stage.runner.map(unoptimised, problem, points, label="starts"))
+        table = pd.DataFrame(optima).drop(columns="x").assign(status="converged", jacobians=1)
+        stage.save(Fit(table, np.array(points), optima, problem=problem))
 
 
 def write_draws(out):
     bounds = [(-10, 10)] * PARAMETERS
-    normal = ob.density(lambda x: -0.5 * (x * x).sum(axis=1), bounds, vectorized=True)
+    normal = density(lambda x: -0.5 * (x * x).sum(axis=1), bounds, vectorized=True)
     start = np.zeros(PARAMETERS)
     ob.sample(normal, start, "mh", chains=8, draws=125_000, workers=1, out=out)
 

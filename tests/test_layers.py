@@ -6,7 +6,7 @@ from pathlib import Path
 import odebayes
 
 SOURCE = Path(odebayes.__file__).parent
-ALGORITHMS = ("fitting", "profiling", "sampling", "selection", "prediction")
+ALGORITHMS = ("fitting", "profiling", "resampling", "sampling", "selection", "prediction")
 LAYERS = (
     ("errors", "arrays", "tasks"),
     ("model",),

@@ -24,8 +24,20 @@ if TYPE_CHECKING:
 
 type Out = Path | str | None
 
-# In the report's order. A stage of another name follows these.
-STAGES = ("fit", "profiles", "posterior", "bootstrap", "predictions", "evidence", "comparison")
+# In the report's order. A stage may have a number after its name; others follow these.
+STAGES = (
+    "fit",
+    "profiles",
+    "likelihood_profiles",
+    "pair_profile",
+    "prediction_profiles",
+    "scalings",
+    "posterior",
+    "bootstrap",
+    "predictions",
+    "evidence",
+    "comparison",
+)
 
 
 class Stage:
@@ -159,8 +171,11 @@ class Run:
     @property
     def stages(self) -> list[str]:
         """The stages that have been started."""
-        started = self._directory.stages()
-        return [s for s in STAGES if s in started] + [s for s in started if s not in STAGES]
+        places = {name: place for place, name in enumerate(STAGES)}
+        return sorted(
+            self._directory.stages(),
+            key=lambda name: places.get(name.rstrip("_0123456789"), len(STAGES)),
+        )
 
     @property
     def results(self) -> dict[str, Any]:
@@ -199,11 +214,12 @@ class Run:
             if (result := getattr(self, name)) is not None:
                 sections.append(self._dated(result.section(), folder))
             if self._unfinished(name):
+                title = f"{name.capitalize().replace('_', ' ')}, in progress"
                 verdict = (
                     f"This stage has not finished; {folder.tasks.count():,} of its tasks are "
                     "saved. If it is no longer running, the same command resumes it."
                 )
-                sections.append(Section(f"{name.capitalize()}, in progress", verdict, False))
+                sections.append(Section(title, verdict, False))
             if settings := folder.settings():
                 facts[f"Options of {name}"] = _listed(settings["options"], "=")
                 facts["Versions"] = _listed(settings["versions"][-1], " ")
