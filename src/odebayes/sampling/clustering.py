@@ -69,6 +69,17 @@ def fit_mixture(
     return learn(len(z), _shares(best, z), ITERATIONS // 2)
 
 
+def refine(
+    rng: np.random.Generator, mixture: Mixture, x: Floats, weights: Floats, size: int
+) -> Mixture:
+    """`mixture` drawn towards new weighted draws, and split towards `size` components."""
+    z, worth = mixture.coordinates.unbound(x), 1 / (weights @ weights)
+    for iteration in range(4):
+        shares = _split(rng, mixture, z, weights, size) if iteration == 1 else _shares(mixture, z)
+        mixture = _maximize(mixture.coordinates, z, shares * weights, worth)
+    return mixture
+
+
 def _shares(mixture: Mixture, z: Floats) -> Floats:
     terms = mixture.log_terms(mixture.whiten(z))
     return np.exp(terms - log_total(terms))
@@ -81,7 +92,7 @@ def _split(
     white, shares = mixture.whiten(z), _shares(mixture, z)
     bulk = np.log(mixture.weights) + log_volume(mixture.factors) / z.shape[1]
     halves = []
-    for k in np.argsort(-bulk)[: size - len(bulk)]:
+    for k in np.argsort(-bulk)[: max(0, size - len(bulk))]:
         mass = shares[k] * weights / (shares[k] @ weights)
         # The axes of the fourth moment point across gaps and along bends.
         fourth = (white[k] * (mass * np.vecdot(white[k], white[k]))[:, None]).T @ white[k]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -19,6 +20,11 @@ class Coordinates:
 
     lower: Floats
     upper: Floats
+
+    @classmethod
+    def plain(cls, size: int) -> "Coordinates":
+        """Those in which z is x."""
+        return cls(np.full(size, -np.inf), np.full(size, np.inf))
 
     @cached_property
     def _between(self) -> tuple[Indices, Floats, Floats]:
@@ -68,3 +74,18 @@ class Coordinates:
     def log_jacobian(self, z: Floats) -> Floats:
         """What to add to a log density of x to get that of z."""
         return self.log_slopes(z).sum(axis=-1)
+
+
+def charts(space: Any) -> list[Coordinates]:
+    """The parameters as they are; without bounds; and with logs of the positive linear ones.
+
+    A plateau between bounds is normal in the second, while ridges tend to be straight in the others.
+    """
+    plain = Coordinates.plain(len(space.lower))
+    systems = [plain]
+    if np.isfinite([space.lower, space.upper]).any():
+        systems.append(Coordinates(space.lower, space.upper))
+    positive = (np.array(space.scales) == "lin") & (space.lower >= 0)
+    if positive.any():
+        systems.append(Coordinates(np.where(positive, 0, plain.lower), plain.upper))
+    return systems

@@ -70,7 +70,7 @@ class Glide(Proposal):
     """
 
     acceptance: ClassVar[float] = 0.25
-    longest_step: ClassVar[float] = 4.0
+    longest_step: ClassVar[float] = 3.0
 
     emulator: Emulator
     lower: Floats
@@ -88,17 +88,21 @@ class Glide(Proposal):
         draws: Floats,
         most_strides: int,
     ) -> Self:
-        # The geometric mean of the draws' covariance and the inverse of the typical curvature
-        # balances the distance to go against the stability of the leapfrog.
         root = cholesky(np.cov(draws.T))
         slopes = emulator(draws)[1] @ root
-        values, axes = np.linalg.eigh(slopes.T @ slopes / len(draws))
-        half = root @ (axes * values.clip(1) ** -0.25)
-        glide = cls(emulator, *bounds, cholesky(half @ half.T), 0.1, most_strides)
+        stiffness, axes = np.linalg.eigh(slopes.T @ slopes / len(draws))
         x = draws[rng.integers(len(draws), size=64)]
-        for _ in range(12):
-            moved = np.isfinite(glide(rng, x, np.full(len(x), 16 * glide.stride))[1])
-            glide = replace(glide, stride=glide.stride * float(np.exp(1.5 * (moved.mean() - 0.8))))
+        # With the draws' covariance, all parameters cross their range in the same time. If bends
+        # make that take too many strides, its geometric mean with the inverse curvature is used.
+        for power in (0, -0.25):
+            half = root @ (axes * stiffness.clip(1) ** power)
+            stride = float(np.clip(0.7 * stiffness.max() ** -(0.5 + power), 1e-6, 0.5))
+            glide = cls(emulator, *bounds, cholesky(half @ half.T), stride, most_strides)
+            for _ in range(8):
+                moved = np.isfinite(glide(rng, x, np.full(len(x), 16 * glide.stride))[1]).mean()
+                glide = replace(glide, stride=glide.stride * float(np.exp(1.5 * (moved - 0.85))))
+            if glide.stride * most_strides > 1:
+                break
         return glide
 
     @np.errstate(all="ignore")

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from odebayes.arrays import Floats, Indices
+from odebayes.sampling.batches import Trace
 from odebayes.sampling.clustering import fit_mixture
 from odebayes.sampling.coordinates import Coordinates
 from odebayes.sampling.diagnostics import effective_size
@@ -16,6 +17,7 @@ MOST_OBLIQUE_PARAMETERS = 30
 # A valley is at least this many times lower than the peaks on both sides, plus NOISE errors.
 DEPTH, OBLIQUE_DEPTH, NOISE = 1.3, 10.0, 3.0
 LEAST_VISITS = 5
+LEVEL_SPREAD = 2.0  # Where the log density varies more than this, it cannot show a shallow valley.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +38,11 @@ class _Cut:
     level: float
 
 
-def find_modes(x: Floats, trajectories: Floats | None, ess: Floats) -> Modes:
-    """Of the draws `x`. Errors come from the `trajectories`, if there are any."""
-    cuts = _find_cuts(x[:, :: 1 + x[..., 0].size // MOST_POINTS], ess.clip(500))
+def find_modes(trace: Trace, beta: float, ess: Floats) -> Modes:
+    """Errors come from the trace's trajectories, if it has any."""
+    x, trajectories = trace.x, trace.trajectories
+    some = trace[:: 1 + trace.log_prior.size // MOST_POINTS]
+    cuts = _find_cuts(some.x, some.log_prior + beta * some.log_likelihood, ess.clip(500))
     labels = _label(x, cuts)
     rank = np.argsort(np.argsort(-np.bincount(labels.ravel()), kind="stable"))
     labels = rank[labels]
@@ -62,25 +66,37 @@ def _label(x: Floats, cuts: list[_Cut]) -> Indices:
     return labels
 
 
-def _find_cuts(x: Floats, ess: Floats) -> list[_Cut]:
+def _find_cuts(x: Floats, heights: Floats, ess: Floats) -> list[_Cut]:
     cuts: list[_Cut] = []
     unexamined = [0]
     while unexamined and len(cuts) + 1 < MOST_MODES:
         mode = unexamined.pop(0)
         inside = _label(x, cuts) == mode
         points, share = x[inside], inside.mean()
+        worth = min(share * np.median(ess), len(points))
         axes = np.eye(x.shape[2])
         found = [(*_valley(points[:, i], share * ess[i], DEPTH), axes[i]) for i in range(len(axes))]
         if max(depth for depth, *_ in found) < np.log(OBLIQUE_DEPTH):
-            worth = share * np.median(ess)
             found += [(*_valley(points @ d, worth, OBLIQUE_DEPTH), d) for d in _oblique(points)]
         for depth, level, direction in sorted(found, key=lambda entry: -entry[0]):
-            above = x @ direction > level
-            if depth > 0 and _visited(inside & above) and _visited(inside & ~above):
+            if depth <= 0:
+                break
+            offsets = x @ direction - level
+            if depth < np.log(OBLIQUE_DEPTH) and _level_path(offsets[inside], heights[inside]):
+                continue
+            if _visited(inside & (offsets > 0)) and _visited(inside & (offsets <= 0)):
                 cuts.append(_Cut(mode, direction, level))
                 unexamined += [mode, len(cuts)]
                 break
     return cuts
+
+
+def _level_path(offsets: Floats, heights: Floats) -> bool:
+    """Whether the density is plainly as high at the cut as beside it. The marginals of a ring or
+    of a bent ridge have valleys that the posterior does not."""
+    near = np.argsort(np.abs(offsets))[: 1 + len(offsets) // 25]
+    side = min(heights[offsets > 0].mean(), heights[offsets <= 0].mean())
+    return bool(heights[near].mean() > side - 0.2 and heights.std() < LEVEL_SPREAD)
 
 
 def _visited(inside: Floats) -> bool:
@@ -119,7 +135,7 @@ def _oblique(points: Floats) -> list[Floats]:
     size = points.shape[1]
     if not 1 < size <= MOST_OBLIQUE_PARAMETERS or len(points) < 50 * size:
         return []
-    rng, plain = np.random.default_rng(0), Coordinates(*np.outer([-np.inf, np.inf], np.ones(size)))
+    rng, plain = np.random.default_rng(0), Coordinates.plain(size)
     mixture = fit_mixture(rng, plain, rng.permutation(points)[:1500], most=4)
     covariances, means = mixture.factors @ mixture.factors.mT, mixture.means
     return [

@@ -85,44 +85,79 @@ class Follower:
     """About where the observation parameters fit best, as a function of the dynamic ones.
 
     Shifting them by the change in this function is reversible and preserves volume, and stops
-    them from pinning the dynamics. It is a linear guess and one Gauss-Newton step from there.
+    them from pinning the dynamics. Scales and offsets get a linear guess and one Gauss-Newton
+    step from there; the `noisy` parameters then follow the size of the residuals that are left.
     """
 
     centre: Floats
+    fitted: Indices
     slope: Floats
     typical_residuals: Floats
     gain: Floats
     limits: tuple[Floats, Floats]
+    noisy: Indices
+    averages: Floats
+    elasticities: Floats
 
     @classmethod
+    @np.errstate(all="ignore")
     def fit(cls, problem: Any, draws: Floats, points: Points, beta: float) -> Self:
-        """The guess is a regression over `draws`; the step is that of the average of `points`."""
+        """The guess is a regression over `draws`; the steps are those of the average of `points`."""
         columns, centre = np.flatnonzero(~problem.dynamic), draws.mean(axis=0)
         spread = draws.std(axis=0) + 1e-12
-        scaled = (draws - centre) / spread
-        slope = np.linalg.lstsq(scaled[:, problem.dynamic], scaled[:, columns])[0]
-        slope *= spread[columns] / spread[problem.dynamic, None]
-
         residuals = problem.residuals(points.x, points.states)
-        normal, mean = np.zeros((len(columns),) * 2), np.zeros((len(columns), residuals.shape[1]))
+        normal = np.zeros((len(columns), len(columns)))
+        jacobian, relative = np.zeros((2, len(columns), residuals.shape[1]))
+        in_mean = np.zeros(len(columns), bool)
         for x, states, base in zip(points.x, points.states, residuals, strict=True):
-            trials = x + 1e-4 * np.diag(spread)[columns]
-            changed = problem.residuals(trials, np.broadcast_to(states, (len(trials), len(states))))
-            jacobian = np.nan_to_num(changed - base) / (1e-4 * spread[columns, None])
-            normal += beta * jacobian @ jacobian.T / len(points)
-            mean += beta * jacobian / len(points)
+            trials = np.vstack([x, x + 1e-4 * np.diag(spread)[columns]])
+            means, noises = problem.observe(trials, np.tile(states, (len(trials), 1)))
+            change = problem.noise.residuals(means, noises)[1:] - base
+            own = np.nan_to_num(change * problem.incidence.T[columns]) / (
+                1e-4 * spread[columns, None]
+            )
+            in_mean |= (means[1:] != means[0]).any(axis=1)
+            normal += own @ own.T / len(points)
+            jacobian += own / len(points)
+            relative -= np.nan_to_num(own / base, posinf=0, neginf=0) / len(points)
+
+        fitted, scaled = columns[in_mean], (draws - centre) / spread
+        slope = np.linalg.lstsq(scaled[:, problem.dynamic], scaled[:, fitted])[0]
+        slope *= spread[fitted] / spread[problem.dynamic, None]
         # Their own spread restrains the parameters that the data hold on one side only.
-        gain = -mean.T @ covariance(normal, spread[columns])
-        limits = draws.min(axis=0)[columns], draws.max(axis=0)[columns]
-        return cls(centre, slope, residuals.mean(axis=0), gain, limits)
+        inverse = covariance(beta * normal[np.ix_(in_mean, in_mean)], spread[fitted])
+        in_noise = ~in_mean & relative.any(axis=1)
+        averages = np.abs(relative[in_noise]) / np.abs(relative[in_noise]).sum(axis=1)[:, None]
+        # A parameter that makes up a small part of its noise would be thrown far.
+        elasticities = np.vecdot(averages, relative[in_noise])
+        whole = np.abs(problem.space.stretch(centre) / problem.space.to_linear(centre))
+        slow = np.abs(elasticities) < 0.4 * whole[columns[in_noise]]
+        return cls(
+            centre,
+            fitted,
+            slope,
+            residuals.mean(axis=0),
+            -beta * jacobian[in_mean].T @ inverse,
+            (draws.min(axis=0)[fitted], draws.max(axis=0)[fitted]),
+            columns[in_noise][~slow],
+            averages[~slow].T,
+            elasticities[~slow],
+        )
 
     def __call__(self, problem: Any, dynamic: Floats, states: Floats) -> Floats:
         """Whole points, for these dynamic parameters and their states."""
-        x, others = np.empty((len(dynamic), len(self.centre))), ~problem.dynamic
+        x, fitted = np.tile(self.centre, (len(dynamic), 1)), self.fitted
         x[:, problem.dynamic] = dynamic
-        guess = self.centre[others] + (dynamic - self.centre[problem.dynamic]) @ self.slope
-        x[:, others] = guess.clip(*self.limits)
-        misfit = problem.residuals(x, states) - self.typical_residuals
-        step = np.where(np.isfinite(misfit), misfit, 0) @ self.gain
-        x[:, others] = (x[:, others] + step).clip(*self.limits)
-        return x
+        guess = self.centre[fitted] + (dynamic - self.centre[problem.dynamic]) @ self.slope
+        x[:, fitted] = guess.clip(*self.limits)
+        step = (_residuals(problem, x, states) - self.typical_residuals) @ self.gain
+        x[:, fitted] = (x[:, fitted] + step).clip(*self.limits)
+        # The floor is for a noise parameter whose few measurements can be met exactly.
+        size = _residuals(problem, x, states) ** 2 @ self.averages + 1e-3
+        x[:, self.noisy] += 0.5 * np.log(size) / self.elasticities
+        return x.clip(problem.space.lower, problem.space.upper)
+
+
+def _residuals(problem: Any, x: Floats, states: Floats) -> Floats:
+    residuals = problem.residuals(x, states)
+    return np.where(np.abs(residuals) < 1e100, residuals, 0)

@@ -75,7 +75,7 @@ def run(target: Target, options: SampleOptions, starts: Floats, runner: Runner) 
     trace, thin, diagnostics = _until_done(batches, options, trace, warmup)
 
     diagnostics = diagnostics or diagnose(trace.x, trace.trajectories)
-    modes = find_modes(trace.x, trace.trajectories, diagnostics.ess_bulk)
+    modes = find_modes(trace, options.beta, diagnostics.ess_bulk)
     tally = batches.tally
     return Draws(
         trace.x,
@@ -152,9 +152,9 @@ def _until_done(
             return kept, thin, None
         if spare <= 0 and ess >= 0.8 * aim:
             diagnostics = diagnose(kept.x, kept.trajectories)
-            if diagnostics.passed.all() and diagnostics.ess_bulk.min() >= options.ess:
-                if find_modes(kept.x, kept.trajectories, diagnostics.ess_bulk).crossed:
-                    return kept, thin, diagnostics
+            enough = diagnostics.passed.all() and diagnostics.ess_bulk.min() >= options.ess
+            if enough and find_modes(kept, options.beta, diagnostics.ess_bulk).crossed:
+                return kept, thin, diagnostics
         more = max(spare, np.clip(1.1 * to_go, len(trace) / 4, len(trace)))
         trace = Trace.join([trace, batches.advance(int(min(more, affordable)), thin)], axis=1)
         if len(trace) > max(MOST_STORED_DRAWS, 8 * options.ess / chains):

@@ -7,7 +7,7 @@ import numpy as np
 from odebayes.arrays import Floats, Indices
 from odebayes.sampling.auto import Auto, Move
 from odebayes.sampling.clustering import fit_mixture
-from odebayes.sampling.coordinates import Coordinates
+from odebayes.sampling.coordinates import Coordinates, charts
 from odebayes.sampling.curvature import prior_widths
 from odebayes.sampling.glide import Emulator, Glide
 from odebayes.sampling.mixture import Mixture
@@ -35,6 +35,7 @@ class Lessons:
     ess: float = 0.0
     levels: Floats | None = None
     solved: tuple[Floats, Floats] | None = None
+    surveyed: Mixture | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +62,7 @@ def design(target: Target, lessons: Lessons) -> Design:
 
     # Weights are flattened, since a Laplace mass is only a guess.
     weights = np.exp((seeds.log_masses - seeds.log_masses.max()) / 4)
-    plain = Coordinates(np.full(size, -np.inf), np.full(size, np.inf))
-    whole = Mixture.of(plain, weights, seeds.points.x, seeds.covariances)
+    whole = Mixture.of(Coordinates.plain(size), weights, seeds.points.x, seeds.covariances)
     problem, sweep, follower = target.problem, None, None
     if not problem.dynamic.all():
         sweep = Sweep.fit(problem, points, widths, lessons.beta)
@@ -78,25 +78,19 @@ def design(target: Target, lessons: Lessons) -> Design:
     if len(weights) > 1:
         moves.append(Move("leap between optima", Leap(whole, across=True), None))
 
-    # A ridge is often straight in x, while a plateau between bounds is normal in z.
-    draws = lessons.draws[:, core]
-    unbounded = Mixture.around(
-        Coordinates(*target.support), seeds.points.x, seeds.covariances, weights
-    )
-    most = int(max(2, len(weights), 2 * lessons.ess / len(core)))
-    in_x, in_z = (
+    draws, most = lessons.draws[:, core], int(max(2, len(weights), 2 * lessons.ess / len(core)))
+    for index, chart in enumerate(charts(problem.space)):
+        guess = Mixture.around(chart, seeds.points.x, seeds.covariances, weights)
+        if index == 0 and lessons.surveyed:
+            guess = guess.blend(lessons.surveyed, 0.7)
+        guess = guess.marginal(core)
+        fitted = fit_mixture(rng, guess.coordinates, draws, ess=lessons.ess, most=most, guess=guess)
         # The seeds stay in, so that a mode that all chains have left can be found again.
-        fit_mixture(rng, guess.coordinates, draws, ess=lessons.ess, most=most, guess=guess).blend(
-            guess, SEED_SHARE
-        )
-        for guess in (whole.marginal(core), unbounded.marginal(core))
-    )
-    moves += [
-        Move("walk", Walk(in_x), follower),
-        Move("leap", Leap(in_x, across=True), follower),
-        Move("unbounded leap", Leap(in_z, across=True), follower),
-        Move("unbounded local leap", Leap(in_z, across=False), follower),
-    ]
+        mixture = fitted.blend(guess, SEED_SHARE)
+        moves.append(Move(f"leap {index}", Leap(mixture, across=True), follower))
+        if index < 2:
+            local = Leap(mixture, across=False) if index else Walk(mixture)
+            moves.append(Move(f"local {index}", local, follower))
     if lessons.solved is not None:
         moves.append(Move("glide", _glide(rng, target, lessons, follower), follower))
     return Design(moves, sweep, points, tally)
@@ -172,7 +166,7 @@ def _glide(
     heights, draws = np.concatenate(log_density), lessons.draws[:, core]
     near = heights > np.quantile(heights, 0.9, method="lower") - 200 - 20 * len(core)
     x = lessons.solved[0][near][:, core]
-    steps = int(np.clip(len(x) * problem.cost / 3000, 1500, 20_000))
+    steps = int(np.clip(len(x) * problem.cost / 2500, 1500, 40_000))
     emulator = Emulator.train(rng, draws, x, np.concatenate(residuals)[near], heights[near], steps)
     strides = int(np.clip(problem.cost / 20, 24, 150))
     return Glide.tune(rng, emulator, (lower[core], upper[core]), draws, strides)

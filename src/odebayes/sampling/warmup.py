@@ -13,12 +13,14 @@ from odebayes.sampling.density import Density
 from odebayes.sampling.diagnostics import LEAST_DRAWS, effective_size, gelman_rubin
 from odebayes.sampling.kernel import Sampler
 from odebayes.sampling.seeds import Seeds
+from odebayes.sampling.survey import Expedition, Survey, affordable_particles, survey
 from odebayes.sampling.target import Points
 from odebayes.sampling.tuning import Lessons, core_parameters, design, first_kernel, frozen_kernel
 
 BATCH = 8
 LEAST_CHAINS = 16
 WORTH_EMULATING_MICROSECONDS = 8e6
+OVERHEAD_MICROSECONDS = 60  # Of a proposal, beside its solve.
 MOST_SOLVED = 40_000
 MOST_SOLVED_NUMBERS = 2e7
 
@@ -33,6 +35,7 @@ class Warmup:
     chains: int
     traces: list[Trace] = field(default_factory=list)
     solved: list[tuple[Floats, Floats]] = field(default_factory=list)
+    survey: Survey | None = None
     rounds: int = 0
 
     def round(self, solves_to_go: float, allowance: float) -> Trace:
@@ -48,8 +51,12 @@ class Warmup:
             not isinstance(problem, Density)
             and len(core) > 2
             and self._capacity() > 100 * len(core)
-            and solves_to_go * problem.cost > WORTH_EMULATING_MICROSECONDS
+            and solves_to_go * (problem.cost + OVERHEAD_MICROSECONDS) > WORTH_EMULATING_MICROSECONDS
         )
+        particles = affordable_particles(batches.target, allowance * 1.5)
+        if self.rounds > 2 and self.survey is None and particles:
+            expedition = Expedition(particles, self.beta, batches.stream())
+            (self.survey,) = batches.compute(survey, [expedition])
         (plan,) = batches.compute(design, [self._lessons(recording)])
         earlier: Any = batches.samplers[0].kernel if batches.samplers else None
         count = len(plan.points)
@@ -92,13 +99,19 @@ class Warmup:
         core = core_parameters(self.batches.target)
         centred = (last.x - last.x.mean(axis=1, keepdims=True))[..., core]
         ess = float(np.median(effective_size(centred)))
+        surveyed = None
+        if self.survey and self.survey.x is not None:
+            # Half at each end, since a fit is judged by predicting the later draws.
+            early, late = np.array_split(self.survey.x, 2)
+            draws = np.vstack([early, draws[:: 1 + len(draws) // len(self.survey.x)], late])
+            ess, surveyed = ess + len(early), self.survey.mixture
         solved: Any = None
         if emulate and sum(len(x) for x, _ in self.solved) > 20 * len(core):
             x, states = (
                 np.vstack(part)[-self._capacity() :] for part in zip(*self.solved, strict=True)
             )
             self.solved = [solved := (x, states)]
-        return Lessons(self.seeds, points, self.beta, stream, draws, ess, levels, solved)
+        return Lessons(self.seeds, points, self.beta, stream, draws, ess, levels, solved, surveyed)
 
     def _harvest(self, go_on: bool) -> list[Auto]:
         """Takes the solved points out of the kernels."""
