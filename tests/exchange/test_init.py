@@ -122,6 +122,7 @@ def test_zeros_switching_times_and_exponents_are_not_treated_as_rates():
         (WIDE, {"observe": {"A": "dos * A"}}, "Did you mean 'dose'"),
         (LONG.replace({"B": "Bb"}), {}, "row 6: nothing in the model is called 'Bb'"),
         (WIDE.assign(dose=[1, 2, 3, 4]), {}, "changes over time"),
+        (pd.concat([WIDE.assign(dose=[9, 0, 0, 0], id=i) for i in "ab"]), {}, "changes over time"),
         (WIDE.assign(A=[1, "<0.1", 1, 1]), {}, "row 3: A is '<0.1'"),
         (WIDE.assign(A=["1,234", 1, 1, 1]), {}, "row 2: A '1,234' is ambiguous"),
         (WIDE.assign(A=[1, 1, 0, 1]), {"noise": "gamma"}, "row 4: the measurement is 0"),

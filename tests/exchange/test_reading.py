@@ -29,7 +29,7 @@ SAVED = {
     "commas": lambda text, mark: text.replace(mark, ","),
     "tabs": lambda text, mark: text.replace(mark, "\t"),
     "decimal commas": with_decimal_commas,
-    "title": lambda text, mark: f"Time course 3{mark}{mark}\n\nTemperature{mark}37\n{text}",
+    "title": lambda text, mark: f"Time{mark}{mark}\n\nTemperature{mark}37\n{text}",
     "empty rows": lambda text, mark: text.replace("\n", f"\n{mark}{mark}\n \n"),
     "empty columns": lambda text, mark: re.sub("(?m)^(.+)$", rf"{mark}\1{mark}", text),
     "padding": lambda text, mark: text.replace(mark, f" {mark} "),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,13 @@ _TOLERANCE = 1e-3
 # A change of the log likelihood over a large step that no result depends on.
 _NEGLIGIBLE = 1e-6
 _POINTS = 12
+
+
+class _Row(NamedTuple):
+    gradient: float
+    difference: float
+    error: float
+    verdict: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +54,7 @@ def check(problem: Problem | Source, *, seed: int = 0) -> Check:
     """
     problem = problem if isinstance(problem, Problem) else load(problem)
     notes = list(_notes(problem))
-    gradients = pd.DataFrame(columns=["gradient", "difference", "error", "verdict"])
+    gradients = pd.DataFrame(columns=_Row._fields)
     if not len(problem.observed):
         return Check(problem.name, gradients, ["The measurement table has no rows."], notes)
     if not problem.parameter_ids:
@@ -54,18 +62,20 @@ def check(problem: Problem | Source, *, seed: int = 0) -> Check:
     points = _points(problem, np.random.default_rng(seed))
     evaluable = (x for x in points if np.isfinite(problem.log_likelihood(x)))
     faults = []
-    # The first point may lie on a kink, or where sensitivities fail; a wrong gradient stays wrong.
+    found: dict[int, _Row] = {}
+    open_ = list(range(len(problem.space)))
+    # One point may lie on a kink, or where sensitivities fail; a wrong gradient stays wrong.
     for _, x in zip(range(3), evaluable, strict=False):
-        found = _compare(problem.tuned_at(x).tight(), x)
-        settled = gradients[gradients["verdict"] == "agrees"]
-        gradients = pd.concat([settled, found.drop(settled.index)]) if len(settled) else found
-        if not gradients["verdict"].isin(["differs", "fails"]).any():
+        for index, row in _compare(problem.tuned_at(x).tight(), x, open_):
+            if row.verdict != "undecided" or index not in found:
+                found[index] = row
+        if not (open_ := [index for index in open_ if found[index].verdict != "agrees"]):
             break
-    if gradients.empty:
+    if not found:
         faults.append(f"The likelihood is zero at all {_POINTS} points that were tried.")
         faults += undefined_rows(problem, points[0])
         return Check(problem.name, gradients, faults, notes)
-    gradients = gradients.loc[problem.parameter_ids]
+    gradients = pd.DataFrame(found.values(), pd.Index(problem.parameter_ids, name="parameter"))
     ids = {str(k): list(group.index) for k, group in gradients.groupby("verdict")}
     if "fails" in ids:
         faults.append(f"The gradient cannot be computed for {listing(ids['fails'])}.")
@@ -114,7 +124,7 @@ def _points(problem: Problem, rng: np.random.Generator) -> Floats:
 
 
 @quietly
-def _compare(problem: Problem, x: Floats) -> pd.DataFrame:
+def _compare(problem: Problem, x: Floats, which: list[int]) -> list[tuple[int, _Row]]:
     gradient, states, large = problem.gradient(x), problem.solve(x), problem.space.large_step(x)
     rounding = np.finfo(float).eps * np.abs(problem.log_likelihood_terms(x, states)).sum()
 
@@ -127,16 +137,16 @@ def _compare(problem: Problem, x: Floats) -> pd.DataFrame:
         return float((up - down).sum() / (2 * move[index]))
 
     rows = []
-    for index, exact in enumerate(gradient):
+    for index, exact in zip(which, gradient[which], strict=True):
         floor = max(_NEGLIGIBLE, rounding / _STEPS[0]) / large[index] / _TOLERANCE
         tried: dict[float, float] = {}
         for step in _STEPS if np.isfinite(exact) else ():
             tried[step] = difference(index, step)
             if _error(exact, tried[step], floor) <= _TOLERANCE:
                 break
-        rows.append((exact, *_judge(exact, [tried[step] for step in sorted(tried)], floor)))
-    columns = ["gradient", "difference", "error", "verdict"]
-    return pd.DataFrame(rows, pd.Index(problem.parameter_ids, name="parameter"), columns)
+        differences = [tried[step] for step in sorted(tried)]
+        rows.append((index, _Row(exact, *_judge(exact, differences, floor))))
+    return rows
 
 
 def _error(a: float, b: float, floor: float) -> float:

@@ -150,7 +150,7 @@ class _Drafter:
         if value < 0:
             bounds, scale = (11 * value, -9 * value), "lin"
         name = self.system.names.get(target, "")
-        self.rows[new] = _row(new, name, value, *map(_rounded, bounds), scale=scale)
+        self.rows[new] = _row(new, name, value, _rounded(bounds[0]), _rounded(bounds[1]), scale)
 
     def add_observable(self, observable: str, noise: str) -> _Row:
         """The observable's row. Its noise, scales and offsets become parameters."""
@@ -169,7 +169,8 @@ class _Drafter:
             spread = names.identifier(spread, {*self.system.symbols, *self.rows})
             usual = (0.1 * largest, 1e-4 * typical, 10 * largest)
             sizes = {"lognormal": (0.2, 1e-4, 10), "gamma": (25, 0.1, 1e6)}.get(noise, usual)
-            self.rows[spread] = _row(spread, f"Noise of {label}", *map(_rounded, sizes))
+            value, lower, upper = map(_rounded, sizes)
+            self.rows[spread] = _row(spread, f"Noise of {label}", value, lower, upper)
             size = "relative" if noise in ("lognormal", "gamma") else "constant"
             beyond = " (an extension of PEtab)" * (noise == "gamma")
             self.notes.append(f"{observable} has {noise} noise{beyond} of {size} size, {spread}.")

@@ -35,7 +35,8 @@ class Hints:
         named = [self.time, *self.values, *self.sd, *self.observe, *self.sets]
         if label.casefold() in (name.casefold() for name in named if name):
             return 3
-        return 3 if names.TIME.fullmatch(names.key(label)) else int(names.is_time_like(label))
+        key = names.key(label)
+        return 3 if names.TIME.fullmatch(key) else int(bool(names.TIME_LIKE.fullmatch(key)))
 
 
 class Layout:
@@ -58,7 +59,11 @@ class Layout:
         self._take_named(hints.ignore, "--ignore")
         self.sd = self._take_named(hints.sd, "--sd")
         values = self._take_named(hints.values, "--value")
-        self.sets = {self._take_one(name, "--set"): target for name, target in hints.sets.items()}
+        self.sets = {
+            column: target
+            for name, target in hints.sets.items()
+            for column in self._take_named([name], "--set")
+        }
         self.observable = self._take_one(hints.observable, "--observable")
         self.condition = self._take_one(hints.condition, "--condition")
         self.group = next(iter(self._named(hints.group or "")), None)
@@ -119,7 +124,7 @@ class Layout:
         numeric = [
             j for j in self.others if j in self.numeric and self.labels[j] not in self.varying
         ]
-        like = [j for j in numeric if names.is_time_like(self.labels[j])]
+        like = [j for j in self._like(names.TIME_LIKE) if j in numeric]
         found = (
             [j for j in self._like(names.TIME) if j in numeric] or self._like(names.TIME) or like
         )
@@ -153,7 +158,7 @@ class Layout:
             target = names.find(self.labels[j], self._constants, self._system.names)
             if target is None or target in self.sets.values():
                 continue
-            if not self._repeats_times([self.observable]) and len(set(self.cells[j])) > 1:
+            if self._follows_time(j):
                 raise self._fault(
                     f"{self.labels[j]!r} changes over time, but {target} is constant in the model. "
                     "Use --set if each row is an experiment of its own, or else --ignore."
@@ -186,12 +191,19 @@ class Layout:
         """Whether the columns are one quantity in several cells, subjects or replicates."""
         numbered = all(any(map(str.isdigit, self.labels[j])) for j in columns)
         alike = numbered or len({self.labels[j] for j in columns}) == 1
-        keys = [self.observable, self.condition, self.group, *self.sets]
-        return alike or ("" in self._hints.observe and not self._repeats_times(keys))
+        keys = [self.time, self.observable, self.condition, self.group, *self.sets]
+        return alike or ("" in self._hints.observe and self._count(keys) == len(self.table))
 
-    def _repeats_times(self, within: Sequence[int | None]) -> bool:
-        columns = [self.cells[j] for j in (self.time, *within) if j is not None]
-        return len(set(zip(*columns, strict=True))) < len(self.table)
+    def _follows_time(self, column: int) -> bool:
+        """Whether a column changes along a time course, and not from one course to the next."""
+        course = [self.condition, self.group]
+        moments = [*course, self.time]
+        changes = self._count([*course, column]) > self._count(course)
+        return changes and self._count([*moments, column]) == self._count(moments)
+
+    def _count(self, columns: Sequence[int | None]) -> int:
+        """How many combinations of values the columns have."""
+        return len(set(zip(*(self.cells[j] for j in columns if j is not None), strict=True))) or 1
 
     def _unnamed(self, column: int) -> bool:
         return self.labels[column] in map(unnamed, range(column, column + 5))

@@ -20,7 +20,10 @@ _TIME_UNITS = {
     "week": _words("wks? weeks?"),
 }
 # These match a whole `key`.
-TIME = _words(r"(?:times?|time_?points?|zeit|temps|tiempo)(?:_(?:in_)?[a-z]+)? elapsed_time")
+_TIME = "times?|time_?points?|zeit|temps|tiempo"
+_ANY_UNIT = "|".join(spelling.pattern for spelling in _TIME_UNITS.values())
+TIME = re.compile(f"(elapsed_)?({_TIME})(_(in_)?({_ANY_UNIT}))?")
+TIME_LIKE = re.compile(f"(t|{_ANY_UNIT})(_({_ANY_UNIT}))?|(.+_)?({_TIME})(_.+)?")
 OBSERVABLE = _words("observables?(_?id)? species variable readout output analyte quantity")
 VALUE = _words("values? measure(ment|d)s? observ(ation|ed) y dv conc(entration)? signal intensity")
 CONDITION = _words("(simulation_?)?condition(_?id)? treatment experiment(_?id)?")
@@ -46,12 +49,6 @@ def time_unit(label: str) -> str | None:
     """The unit of time that `label` is, or ends in."""
     last = _folded(label).rpartition("_")[2]
     return next((unit for unit, spelling in _TIME_UNITS.items() if spelling.fullmatch(last)), None)
-
-
-def is_time_like(label: str) -> bool:
-    """Names such as t, t_min and hours, which other columns may have too."""
-    first, *rest = key(label).split("_")
-    return len(rest) < 2 and (first == "t" or bool(time_unit(first))) and all(map(time_unit, rest))
 
 
 def find(label: str, ids: Collection[str], names: Mapping[str, str]) -> str | None:

@@ -150,7 +150,8 @@ class _Tidier:
             )
             if not long:
                 break
-        ids, observables = {}, dict[str, tuple[str, str]]()
+        ids: dict[str, str] = {}
+        observables: dict[str, tuple[str, str]] = {}
         for (name, formula), group in members.items():
             new = names.identifier(f"obs_{name}", {*observables, *self.system.symbols})
             observables[new] = (group[0] if len(group) == 1 else name, formula)

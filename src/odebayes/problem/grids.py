@@ -38,6 +38,8 @@ def read_grids(path: Path, merit: Callable[[list[list[str]]], float]) -> list[Gr
     if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
         raise OdeBayesError(f"{path}: {suffix} files are not read. Save it as .xlsx or as CSV.")
     grids = _sheets(path) if suffix in (".xlsx", ".xlsm") else [_text_grid(path, merit)]
+    if not grids:
+        raise OdeBayesError(f"{path}: the workbook has no sheet of cells. Save it again.")
     for grid in grids:
         _check_size(path, len(grid.lines) * max((len(c) for _, c in grid.lines), default=0))
     return grids

@@ -160,7 +160,8 @@ def _header_at(grid: Grid, weight: Callable[[str], int]) -> int:
 
     def rank(i: int) -> tuple[int, int, int]:
         gap = min((k - i for k in data if k > i), default=TOP)
-        return sum(weight(rows[i][j]) for j in words[i] & numeric), filled[i], -gap
+        known = sum(weight(rows[i][j]) for j in words[i] & numeric)
+        return known * (filled[i] > 1), filled[i], -gap
 
     at = max(range(len(rows)), key=rank)
     if not rank(at)[0]:

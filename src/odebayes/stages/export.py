@@ -60,7 +60,7 @@ def export(
 
 def _results(source: Any) -> tuple[Any, Any]:
     """What gives the parameters' values, and what gives draws. Either may be None."""
-    if isinstance(source, Run):
+    if hasattr(source, "posterior"):
         fit, posterior = source.fit, source.posterior
     elif isinstance(source, Problem):
         fit, posterior = source, None
@@ -72,6 +72,8 @@ def _results(source: Any) -> tuple[Any, Any]:
             f"{getattr(source, 'path', type(source).__name__)} holds no fit and no posterior to "
             "export. Run `odebayes fit` first."
         )
+    if fit is None and not isinstance(posterior.problem, Problem):
+        raise OdeBayesError("These draws are of a plain density. Save them with `to_arviz()`.")
     return fit, posterior
 
 
@@ -133,11 +135,11 @@ def _at_best(fit: Any) -> Problem:
     return Problem(with_nominal(problem.tables, values), problem.name, solver=problem.solver)
 
 
-def _about(problem: Any) -> list[str]:
+def _about(problem: Problem) -> list[str]:
     notes = [f"Exported by odebayes {__version__} from the problem {problem.name}."]
     if problem.simulated:
         notes.append("Its measurements are SIMULATED.")
-    if isinstance(problem, Problem) and (extensions := problem.tables.extensions()):
+    if extensions := problem.tables.extensions():
         notes.append(
             f"It uses {listing(extensions)}, an extension of PEtab that other tools will refuse."
         )
