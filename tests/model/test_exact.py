@@ -176,6 +176,16 @@ def test_a_single_fed_state_near_a_rate_of_zero(rate):
     np.testing.assert_allclose([*states, *sensitivities[0]], [2 * area, -2 * moment, area], 1e-10)
 
 
+def test_a_rate_that_is_undefined_where_nothing_is_measured_does_no_harm():
+    reactions = [({"A": -1}, "k * A"), ({"B": -1}, "B / volume_b")]
+    model = sbml({"k": 1, "volume_b": 0}, {"A": 1, "B": 1, "C": 3}, reactions)
+    rows = {"time": [2.0], "measurement": [1.0]}
+    for formula, value in (("A", np.exp(-2)), ("C", 3)):
+        problem = build(model, [parameter("k", 1, 0.1, 10)], [observable("y", formula, 1)], rows)
+        assert problem.simulate()["simulation"].item() == pytest.approx(value)
+        assert np.isfinite(problem.gradient(problem.nominal)).all()
+
+
 @pytest.mark.parametrize("problem", [expression, lambda: ob.load("zirconium-hmgu")])
 def test_a_point_does_not_depend_on_its_batch(problem):
     problem = problem()
@@ -197,6 +207,6 @@ def test_a_linear_model_needs_no_amici():
 
 def test_solvers_that_cannot_be_used_are_refused():
     with pytest.raises(ob.OdeBayesError, match="auto, cvodes, exact"):
-        ob.load("zirconium-hmgu", solver="cvode").simulate()
+        ob.load("zirconium-hmgu", solver="cvode")
     with pytest.raises(ob.OdeBayesError, match="linear in the states"):
-        ob.Problem(pairing().tables, "pairing", solver="exact").simulate()
+        ob.Problem(pairing().tables, "pairing", solver="exact")

@@ -79,7 +79,10 @@ class _Bundle:
         self._times = np.array([np.pad(times, (longest - len(times), 0)) for times in elapsed])
         self._settles = bool(np.isinf(self._times).any())
 
-        rates, inputs = form.weights[:, states][:, :, states], form.weights[:, states, -1]
+        # A term that acts elsewhere may be undefined here, and would spoil a sum even at weight 0.
+        part = form.weights[:, states][:, :, [*states, -1]]
+        self._terms = np.flatnonzero(part.any(axis=(1, 2)))
+        rates, inputs = part[self._terms, :, :-1], part[self._terms, :, -1]
         self._fed = bool(inputs.any())
         diagonal = rates.diagonal(axis1=1, axis2=2)
         self._uncoupled = np.count_nonzero(rates) == np.count_nonzero(diagonal)
@@ -100,7 +103,8 @@ class _Bundle:
 
     def fill(self, outputs: Floats, terms: Floats, initial: Floats) -> None:
         count, stack = len(outputs), len(outputs) * len(self._members)
-        terms = terms.take(self._members, axis=1).reshape(stack, len(self._weights))
+        terms = terms.take(self._members, axis=1).take(self._terms, axis=2)
+        terms = terms.reshape(stack, len(self._terms))
         initial = initial[:, self._members[:, None], self._states].reshape(stack, -1)
         times = self._times[None].repeat(count, axis=0).reshape(stack, -1)
         if self._settles:
