@@ -95,16 +95,14 @@ def best_guess(objective: Objective, guesses: list[Floats]) -> Floats:
 
 
 @np.errstate(all="ignore")
-def _secants(
-    objective: Objective, behind: Node, last: Node, target: float, index: int | None = None
-) -> list[Floats]:
+def secants(axis: "Axis", linear: Mask, behind: Node, last: Node, target: float) -> list[Floats]:
     """Along the straight line through two nodes, and along the power law for linear scales."""
     old, new = behind.fit.x, last.fit.x
     share = (target - last.position) / (last.position - behind.position)
     guesses = [new + share * (new - old)]
-    proportional = objective.problem.space.linear & (old * new > 0)
+    proportional = linear & (old * new > 0)
     if proportional.any():
-        if index is None or proportional[index]:
+        if isinstance(axis, PredictionAxis) or proportional[axis.index]:
             share = np.log(target / last.position) / np.log(last.position / behind.position)
         guesses.append(
             np.where(proportional, new * (new / old) ** share, new + share * (new - old))
@@ -148,15 +146,13 @@ class ParameterAxis:
         self,
         objective: Objective,
         last: Node,
-        other: Node | None,
+        guesses: list[Floats],
         target: float,
         width: float,
         effort: Effort,
     ) -> Node:
         free = np.arange(len(last.fit.x)) != self.index
-        guesses = [tangent(objective, last.fit, np.where(free, last.fit.x, target), free)]
-        if other is not None:
-            guesses += _secants(objective, other, last, target, self.index)
+        guesses = [tangent(objective, last.fit, np.where(free, last.fit.x, target), free), *guesses]
         start = best_guess(objective, [np.where(free, guess, target) for guess in guesses])
         fit = refit(objective, start, free, last.fit, effort)
         return Node(target, fit.objective, fit)
@@ -204,14 +200,13 @@ class PredictionAxis:
         self,
         objective: Objective,
         last: Node,
-        other: Node | None,
+        guesses: list[Floats],
         target: float,
         width: float,
         effort: Effort,
     ) -> Node:
         held = self._held(objective, target, last.pull, width)
-        guesses = [last.fit.x, *(_secants(objective, other, last, target) if other else [])]
-        return self._balance(held, best_guess(held, guesses), last.fit, effort)
+        return self._balance(held, best_guess(held, [last.fit.x, *guesses]), last.fit, effort)
 
     def settle(self, objective: Objective, node: Node, width: float, effort: Effort) -> Node:
         held = self._held(objective, node.position, node.pull, width)

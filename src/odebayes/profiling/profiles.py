@@ -11,7 +11,7 @@ from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Optimum
 from odebayes.profiling.axes import Axis, nudge_at, prior_spreads
-from odebayes.profiling.curve import BOUND, STALLED, Branch, Envelope
+from odebayes.profiling.curve import BETTER, BOUND, STALLED, Branch, Envelope
 from odebayes.profiling.survey import survey
 from odebayes.profiling.walk import CHEAP, COSTLY, FLAT, SCREEN, Landscape
 from odebayes.tasks import Runner
@@ -93,10 +93,12 @@ def run_profiles(
     """`starts` lie near optima; `points` are any others that fit well."""
     landscape = landscape_for(problem, starts[0], axes, threshold, use_prior)
     found = _profile_set(landscape, starts, starts if points is None else points, runner)
-    closed = [i for i, profile in enumerate(found.profiles) if profile.verdict == IDENTIFIABLE]
-    if not (
-        check_priors and use_prior and closed and np.isfinite(prior_spreads(problem.space)).any()
-    ):
+    closed = [
+        place
+        for place, profile in enumerate(found.profiles)
+        if profile.verdict == IDENTIFIABLE and _feels_priors(problem, profile, threshold)
+    ]
+    if not (check_priors and use_prior and closed):
         return found
     data_alone = replace(
         landscape, use_prior=False, axes=tuple(axes[i] for i in closed), pace=SCREEN
@@ -112,6 +114,14 @@ def run_profiles(
         jacobians=found.jacobians + screened.jacobians,
         solves=found.solves + screened.solves,
     )
+
+
+def _feels_priors(problem: "Problem", profile: Profile, threshold: float) -> bool:
+    """If no prior pulls at any of its points, it is the likelihood's profile as well."""
+    spreads = np.nan_to_num(prior_spreads(problem.space), posinf=0.0)
+    points = profile.points[profile.rises < threshold]
+    pulls = [problem.space.penalty_derivatives(x)[0] * spreads for x in points]
+    return not (np.abs(pulls) < 0.1).all()
 
 
 def landscape_for(
@@ -160,7 +170,9 @@ def _judge(envelope: Envelope, threshold: float, axis: Axis, x: Floats, settled:
     trades = np.max([branch.trades for branch in envelope.branches], axis=0) * (below or above)
     partners = [i for i in np.argsort(-trades).tolist() if trades[i] > 0.1]
     stalled = any(
-        branch.ending == STALLED for piece in pieces for branch in (piece.below, piece.above)
+        branch.ending in (STALLED, BETTER)
+        for piece in pieces
+        for branch in (piece.below, piece.above)
     )
     return Profile(
         estimate,
@@ -179,4 +191,4 @@ def _runs_out(branch: Branch, direction: int, end: float, settled: bool) -> bool
     """A side that stalled or was lost counts too, since nothing shows that it closes."""
     if branch.direction != direction:
         return not settled
-    return branch.ending in (BOUND, STALLED) and end == branch.positions[-1]
+    return branch.ending in (BOUND, STALLED, BETTER) and end == branch.positions[-1]

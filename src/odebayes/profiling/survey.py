@@ -12,9 +12,9 @@ import numpy as np
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.local import LocalResult
-from odebayes.profiling.axes import Effort, ParameterAxis, refit
+from odebayes.profiling.axes import Axis, Effort, ParameterAxis, refit
 from odebayes.profiling.curve import BETTER, FELL, Branch, Envelope
-from odebayes.profiling.walk import Departure, Landscape, walk
+from odebayes.profiling.walk import Departure, Landscape, standard_error, walk
 from odebayes.tasks import Runner, TaskFailure
 
 _MOST_ADOPTIONS = 12
@@ -23,6 +23,8 @@ _MOST_ROUNDS = 12
 _SAME_LEVEL, _MOST_ALIKE = 0.02, 3
 # Interpolation between nodes may miss the profile by this much.
 _SLACK = 0.1
+# And a parabola by this much.
+_SAFE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,14 +181,28 @@ class _Surveyor:
                 continue
             for piece in known.pieces(self.landscape.threshold):
                 ends = ((-1, piece.lower, piece.below), (1, piece.upper, piece.above))
-                departures += [
-                    Departure(axis, direction, optimum, known, end)
-                    for direction, end, branch in ends
-                    if piece.lower < position[0] < piece.upper
-                    and end != branch.positions[-1]
-                    and not branch.walls
-                ]
+                for direction, end, branch in ends:
+                    closed = end != branch.positions[-1] and not branch.walls
+                    inside = piece.lower < position[0] < piece.upper
+                    if closed and inside and self._may_reach(quantity, optimum, end):
+                        # The way that the best branch took, from this optimum.
+                        way = branch.points[np.abs(branch.positions - end).argmin()]
+                        hint = optimum.x + way - branch.points[0]
+                        departures.append(Departure(axis, direction, optimum, known, end, hint))
         return departures
+
+    def _may_reach(self, axis: Axis, optimum: LocalResult, end: float) -> bool:
+        """No, if the parabola that is right for the best optimum puts this one far too high."""
+        rises = []
+        for fit in (self.optima[0], optimum):
+            node, normal = axis.begin(self.objective, fit)
+            error = standard_error(self.landscape.problem, fit, normal)
+            rises.append(((end - node.position) / error) ** 2 / 2 if error else np.inf)
+        threshold = self.landscape.threshold
+        if not 0.5 < rises[0] / threshold < 2:
+            return True
+        expected = optimum.objective - self.best + rises[1] * threshold / rises[0]
+        return expected < threshold + _SAFE
 
     def _objections(self, heard: set[tuple[int, int]]) -> list[tuple[int, int]]:
         """For each axis, the new witness that lies furthest under its profile, if any does."""

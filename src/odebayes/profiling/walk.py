@@ -16,7 +16,7 @@ import numpy as np
 from odebayes.arrays import Floats, Mask
 from odebayes.fitting.local import LocalResult
 from odebayes.fitting.objective import Objective
-from odebayes.profiling.axes import Axis, Effort, Node, ParameterAxis
+from odebayes.profiling.axes import Axis, Effort, Node, ParameterAxis, secants
 from odebayes.profiling.curve import (
     BETTER,
     BOUND,
@@ -56,8 +56,8 @@ class Pace:
     better: float
 
 
-COSTLY = Pace(0.8, 4e-3, 0.3, Effort(3e-3, False), Effort(3e-4, True), (0.0, 1.0), 0.01)
-CHEAP = Pace(0.45, 4e-4, 0.3, Effort(3e-4, True), Effort(1e-5, True), (1.5, 3.0), 1e-3)
+COSTLY = Pace(0.8, 8e-3, 0.3, Effort(5e-3, False), Effort(1e-3, True), (0.0, 1.0), 0.01)
+CHEAP = Pace(0.45, 4e-4, 0.3, Effort(3e-4, True), Effort(1e-5, True), (1.5, 3.0), 5e-3)
 # Enough to tell whether a side is open.
 SCREEN = Pace(2.2, np.inf, 1.0, Effort(1e-2, False), Effort(3e-3, True), (0.0, 0.0), 0.1)
 
@@ -93,8 +93,9 @@ class Departure:
     direction: int
     start: LocalResult
     known: Envelope
-    # Where to go at once, if only that place is in question.
+    # Where to go at once, if only that place is in question, and a guess at the point there.
     first: float | None = None
+    hint: Floats | None = None
 
 
 def walk(landscape: Landscape, departure: Departure) -> Branch:
@@ -116,9 +117,11 @@ class _Walker:
         self.path = [start]
         # A node past the path that is too high to be trusted yet.
         self.ahead: Node | None = None
+        # The last node that fell short of its target.
+        self.resisting: Node | None = None
         self.jumps: list[int] = []
         self.spent = np.zeros(2, dtype=int)
-        self._spread = _spread(self.problem, departure.start, normal)
+        self._spread = standard_error(self.problem, departure.start, normal)
         self._longest = min(self.axis.unit(self.problem, start) / 2, 1e3 * self._spread)
         # Steps since `ahead` was last tried, and those in a row that gained next to no height.
         self._tries = self._idle = 0
@@ -157,7 +160,7 @@ class _Walker:
     def last_inside(self) -> tuple[list[Node], Node]:
         """The nodes up to the threshold, and the one that shows what ends them."""
         inside = list(takewhile(lambda node: self._height(node) <= self.goal, self.path))
-        return inside, self.path[min(len(inside), len(self.path) - 1)]
+        return inside, [*self.path, self.resisting or self.path[-1]][len(inside)]
 
     def _height(self, node: Node) -> float:
         return float(height(node.objective - self.best))
@@ -214,14 +217,17 @@ class _Walker:
             other = self.ahead
         step = abs(target - last.position)
         width = max(step, min(self._step_to(self._height(last) + 0.5), self._longest))
-        node = self._count(
-            self.axis.advance(self.objective, last, other, target, width, self.loose)
+        guesses = (
+            secants(self.axis, self.problem.space.linear, other, last, target) if other else []
         )
-        excess = self._height(node) - self.goal
-        doubted = self._tries == 3 or self.departure.first == target
+        if self.departure.first == target and self.departure.hint is not None:
+            guesses.append(self.departure.hint)
+        node = self.axis.advance(self.objective, last, guesses, target, width, self.loose)
+        excess, doubted = self._height(self._count(node)) - self.goal, self._tries == 3
         if -pace.window / 3 < excess < (np.inf if doubted else pace.window):
             # Sensitivities that were confirmed a very short way off are still good.
-            fresh = abs(node.position - self._confirmed) < width / 4
+            near = min(width / 3, self.axis.size(self.problem, node) / 30)
+            fresh = abs(node.position - self._confirmed) < near
             effort = self.tight._replace(confirm=not fresh or pace.loose.confirm)
             node = self._count(self.axis.settle(self.objective, node, width, effort))
             self._confirmed = self._confirmed if fresh else node.position
@@ -271,7 +277,7 @@ class _Walker:
         """A prediction has resisted. A shorter step pulls harder, until nothing gives."""
         if self._distance(node) > 0:
             self.path.append(node)
-        self._longest = asked / 8
+        self._longest, self.resisting = asked / 8, node
         travelled = abs(self.path[-1].position - self.path[0].position)
         size = min(self.axis.size(self.problem, self.path[-1]), max(travelled, self._spread))
         if asked > max(1e-3 * size, 1e-9 * travelled):
@@ -355,7 +361,7 @@ class _Walker:
         return total / max(own, 1)
 
 
-def _spread(problem: "Problem", fit: LocalResult, normal: Floats) -> float:
+def standard_error(problem: "Problem", fit: LocalResult, normal: Floats) -> float:
     """The standard error of the quantity with gradient `normal`, by the quadratic model."""
     unit = problem.space.large_step(fit.x)
     hessian = np.nan_to_num(fit.hessian) * unit * unit[:, None]
@@ -376,7 +382,9 @@ def _pressing(problem: "Problem", fit: LocalResult) -> Mask:
 def _without_walls(landscape: Landscape, walker: _Walker, branch: Branch) -> Branch:
     """Walks on without the bounds that other parameters met, to see if the end is their doing."""
     problem, axis, origin = landscape.problem, walker.axis, walker.departure.start
-    screening = replace(landscape, pace=replace(SCREEN, better=np.inf))
+    # The end is the bounds' doing if without them the profile stays well under the threshold.
+    low = landscape.threshold / 2
+    screening = replace(landscape, threshold=low, pace=replace(SCREEN, better=np.inf))
     objective = landscape.objective()
     space = objective.problem.space = copy(problem.space)
     # Bounds that hold the optimum itself are part of the answer.
@@ -387,17 +395,15 @@ def _without_walls(landscape: Landscape, walker: _Walker, branch: Branch) -> Bra
     while ending in (CROSSED, LIMIT):
         inside, outer = free.last_inside()
         met = _pressing(objective.problem, outer.fit) & ~firm
-        if not (inside and met.any()):
+        clear = [n for n in inside if not (_pressing(objective.problem, n.fit) & met).any()]
+        rise = max([rise, *(node.objective - walker.best for node in clear or inside[:1])])
+        if not (inside and met.any()) or rise >= low:
             break
-        clear = [
-            node for node in inside if not (_pressing(objective.problem, node.fit) & met).any()
-        ]
         walls |= met
-        rise = max([rise, *(node.objective - walker.best for node in clear)])
         space.lower = np.where(met & (outer.fit.x == space.lower), -np.inf, space.lower)
         space.upper = np.where(met & (outer.fit.x == space.upper), np.inf, space.upper)
         # A prediction's nodes carry their spring, and cannot start another walk.
-        start = (clear or inside)[-1].fit if isinstance(axis, ParameterAxis) else origin
+        start = (clear or inside[:1])[-1].fit if isinstance(axis, ParameterAxis) else origin
         departure = Departure(walker.departure.axis, walker.sign, start, Envelope((), walker.best))
         free = _Walker(screening, departure, objective)
         ending = free.run()
@@ -412,7 +418,7 @@ def _without_walls(landscape: Landscape, walker: _Walker, branch: Branch) -> Bra
         ending == LIMIT and not abs(end) / 10 <= abs(further) <= 10 * abs(end)
     )
     # A bound on a linear scale, such as zero, is usually meant.
-    if not escaped or ((walls & space.linear).any() and rise >= FLAT):
+    if not escaped or rise >= low or ((walls & space.linear).any() and rise >= FLAT):
         return branch
     return replace(
         branch,

@@ -149,8 +149,10 @@ def checked_fit(problem: "Problem", fit: Any, **options: Any) -> Fit:
 
 
 def starts_near_optima(fit: Multistart, threshold: float, prior: bool) -> Floats:
-    """The ends of the fit's starts from which an optimum within the threshold may be reached."""
-    near = fit.points[fit.objectives < fit.objective + threshold + 0.5]
+    """The fit's optima, and the ends of its starts, from which an optimum within the threshold may be reached."""
+    optima = [optimum.x for optimum in fit.optima]
+    objectives = np.array([*(optimum.objective for optimum in fit.optima), *fit.objectives])
+    near = np.concatenate([optima, fit.points])[objectives < fit.objective + threshold + 0.5]
     if prior:
         return near
     likeliest = sorted(fit.optima, key=lambda optimum: -optimum.log_likelihood)
