@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from odebayes.model.cache import build_environment, cache_folder
 
@@ -39,8 +40,10 @@ def peer_problem(path, rtol=None, atol=None, folder=None):
     warnings.filterwarnings("ignore", module="pypesto|petab|amici|fides")
     logging.disable(logging.ERROR)
     name = "peer_" + Path(path).absolute().parent.name.replace("-", "_")
+    index = yaml.safe_load(Path(path).read_text(encoding="utf-8"))
+    index["problems"][0].pop("visualization_files", None)  # listed, but not always there
     importer = PetabImporter(
-        petab.Problem.from_yaml(path),
+        petab.Problem.from_yaml(index, base_path=str(Path(path).parent)),
         output_folder=str(folder or cache_folder() / "peer" / name),
         model_name=name,
     )

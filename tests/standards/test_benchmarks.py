@@ -15,6 +15,8 @@ from odebayes.model.cache import build_environment, cache_folder
 NAMES = sorted(path.name for path in SHARED_DATA.glob("petab-benchmarks/*_*")) or ["missing"]
 # Quick to compile, and between them a pre-equilibration, switches and a log scale.
 SAMPLED = ("Boehm", "Brannmark", "Zheng", "missing")
+# Its reference is 14,892 above what libroadrunner and pyPESTO make of the present files.
+OUTDATED = "Chen_MSB2009"
 CASES = [pytest.param(n, marks=() if n.startswith(SAMPLED) else pytest.mark.slow) for n in NAMES]
 
 
@@ -47,7 +49,7 @@ def test_likelihood(shared_data, name, monkeypatch):
     problem = ob.load(path)
     found = problem.log_likelihood(problem.nominal)
     references = pd.read_csv(path.parents[1] / "reference.tsv", sep="\t", index_col=0)
-    expected = references["log_likelihood_at_nominal"].get(name)
+    expected = references["log_likelihood_at_nominal"].drop(OUTDATED).get(name)
     if expected is None:
         monkeypatch.setenv("PATH", build_environment()["PATH"])
         monkeypatch.setenv("AMICI_CXXFLAGS", "-O0")

@@ -40,14 +40,9 @@ def read_observables(
             row.fault(
                 "gamma noise is defined on the linear scale. Set observableTransformation to lin."
             )
+        title, (observed, noisy) = row.text("observableName") or name, slots[name]
         observables[name] = Observable(
-            name,
-            row.text("observableName") or name,
-            formula,
-            noise,
-            *slots[name],
-            distribution,
-            scale,
+            name, title, formula, noise, observed, noisy, distribution, scale
         )
     formulas = {s: observables[name].formula for name, s in shared.items()}
     with faults.noting():

@@ -104,7 +104,8 @@ def read_v2(tables: Tables, probing: bool) -> Definition:
 
 
 def _aliases(frame: pd.DataFrame, system: System, faults: Faults) -> dict[str, sp.Symbol]:
-    entities, aliases = {**system.symbols, **system.local}, {}
+    entities = {**system.symbols, **system.local}
+    aliases: dict[str, sp.Symbol] = {}
     for row in rows_of(frame, faults, "petabEntityId"):
         name, entity = row.text("petabEntityId"), row.text("modelEntityId")
         if entity in ("", name) or not row.known("modelEntityId", entities, "model"):

@@ -122,7 +122,7 @@ class Plan:
                 used = mean.free_symbols | noise.free_symbols
                 states = {
                     s: self._index[s]
-                    for s in sorted(used & self._index.keys(), key=self._index.get)
+                    for s in sorted(used & self._index.keys(), key=self._index.__getitem__)
                 }
                 if states:
                     segment.times.update(all_times[chosen].tolist())
@@ -144,7 +144,8 @@ class Plan:
 
     def _follow(self, periods: tuple[Period, ...]) -> list[tuple[Segment, Values]]:
         """Each period's segment, with the values of the constants in it."""
-        system, result = self.system, []
+        system = self.system
+        result: list[tuple[Segment, Values]] = []
         parent: Segment | None = None
         constants: Values = {}
         previous = -np.inf

@@ -6,18 +6,15 @@ It only prepares temperatures, starting points and proposals. Estimates come fro
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
 
 from odebayes.arrays import Floats
-from odebayes.sampling.curvature import prior_widths
 from odebayes.sampling.kernel import Sampler
-from odebayes.sampling.target import Points, Target
-from odebayes.selection.atlas import Atlas, around_modes, fit_atlas, widened
+from odebayes.sampling.target import Points
+from odebayes.selection.atlas import Atlas, around_modes, charts, fit_atlas
 from odebayes.selection.moves import CYCLE, LOCAL_CYCLE, Roam
-from odebayes.selection.weights import effective_count, log_mean, resample
+from odebayes.selection.weights import largest_power, log_mean, resample
 from odebayes.selection.work import Work
 
-OVERLAP = 0.5
 MODES_SHARE = 0.15
 
 
@@ -36,40 +33,54 @@ def population_size(work: Work) -> int:
     return min(150 + 80 * work.size, 3000)
 
 
-def anneal(work: Work, reference: Atlas, reserve: int = 0) -> list[Level]:
-    """Levels from temperature 0 to 1, each overlapping the next, within the budget less `reserve`."""
-    count = population_size(work)
+def anneal(work: Work, reference: Atlas, known: Atlas | None, reserve: int = 0) -> list[Level]:
+    """Overlapping levels from temperature 0 to 1. `reserve` is left of the budget.
+
+    Without a `known` atlas of the posterior, it is a hasty search for mass: it takes longer
+    strides and does not wait for equilibrium.
+    """
+    hasty = known is None
+    count = population_size(work) // (2 if hasty and work.costly else 1)
+    overlap, cycles = (0.25, 1) if hasty else (0.5, 2 + work.size)
     points = work.draw(reference, 2 * count)
     while (defined := points.log_likelihood > -np.inf).sum() < count:
         if work.left <= reserve + len(points):
             raise Stalled("The likelihood is zero or undefined under nearly all of the prior.")
         points = Points.join([points, work.draw(reference, len(points))])
-    levels = [Level(0.0, points[defined], reference)]
-    while (last := levels[-1]).temperature < 1:
+    pool = points[defined]
+    levels = [Level(0.0, pool, reference)]
+    while (temperature := levels[-1].temperature) < 1:
         if work.left <= reserve:
-            raise Stalled(f"The budget ran out at the temperature {last.temperature:.2g}.")
-        temperature = _next_temperature(last)
-        log_weights = (temperature - last.temperature) * last.points.log_likelihood
-        weights, ess = log_mean(log_weights)[1], effective_count(log_weights)
-        atlas = fit_atlas(work.rng, work.space, last.points.x, weights, ess, most=7)
-        # A narrow mode is not found by chance, so proposals keep visiting the known ones.
-        known = reference if reference.mixtures else modes_at(work, temperature)
-        atlas = atlas.blend(known, MODES_SHARE)
-        points = start = last.points[resample(work.rng, log_weights, count)]
-        for _ in range(2 + work.size):
-            points = roam(work, reference, atlas, points, temperature)[0]
-            if _memory(start, points) < 0.5 or work.left <= reserve:
+            raise Stalled(f"The budget ran out at the temperature {temperature:.2g}.")
+        step = largest_power(pool.log_likelihood, overlap * len(pool), 1 - temperature)
+        temperature = 1.0 if step == 1 - temperature else temperature + step
+        log_weights = step * pool.log_likelihood
+        weights = log_mean(log_weights)[1]
+        # Fitting takes longer than a cheap model does, so most levels keep the best chart.
+        last = levels[-1].atlas
+        keep = last.mixtures and len(levels) % 4 != 3
+        systems = [last.mixtures[last.shares.argmax()].coordinates] if keep else charts(work.space)
+        atlas = fit_atlas(work.rng, systems, pool.x, weights, overlap * count, most=12)
+        guide = guided(work, reference, known, atlas, temperature) if known else atlas
+        points = start = pool[resample(work.rng, log_weights, count)]
+        for _ in range(cycles):
+            points, visited = roam(work, reference, guide, points, temperature)
+            if hasty or _memory(start, points) < 0.5 or work.left <= reserve:
                 break
-        levels.append(Level(temperature, points, atlas))
+        pool = visited[2::3]
+        levels.append(Level(temperature, pool, atlas))
     return levels
 
 
-def modes_at(work: Work, temperature: float) -> Atlas:
+def guided(work: Work, reference: Atlas, known: Atlas, level: Atlas, temperature: float) -> Atlas:
+    """A narrow mode is not found by chance, so proposals keep visiting the `known` ones."""
+    modes = known if reference.mixtures else known.widened(work.space, temperature)
+    return level.blend(modes, MODES_SHARE)
+
+
+def around_optima(work: Work) -> Atlas:
     seeds = work.seeds
-    x, covariances = seeds.points.x, seeds.covariances
-    if temperature < 1:
-        covariances = widened(covariances, prior_widths(Target(work.problem), x), temperature)
-    return around_modes(work.space, x, covariances, temperature * seeds.log_masses)
+    return around_modes(work.space, seeds.points.x, seeds.covariances, seeds.log_masses)
 
 
 def roam(
@@ -93,17 +104,6 @@ def roam(
 
 def cycle_for(work: Work) -> tuple[str, ...]:
     return CYCLE if work.size <= 12 else LOCAL_CYCLE
-
-
-def _next_temperature(level: Level) -> float:
-    values, room = level.points.log_likelihood, 1 - level.temperature
-
-    def surplus(log_step: float) -> float:
-        return effective_count(np.exp(log_step) * values) - OVERLAP * len(values)
-
-    if surplus(np.log(room)) >= 0:
-        return 1.0
-    return level.temperature + float(np.exp(brentq(surplus, -740, np.log(room), xtol=0.01)))
 
 
 def _memory(start: Points, end: Points) -> float:

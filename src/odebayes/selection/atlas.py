@@ -13,7 +13,7 @@ from odebayes.arrays import Floats
 from odebayes.sampling.clustering import fit_mixture
 from odebayes.sampling.coordinates import Coordinates
 from odebayes.sampling.curvature import covariance
-from odebayes.sampling.mixture import Mixture, log_total
+from odebayes.sampling.mixture import Mixture, cholesky, log_total
 
 PRIOR_SHARE = 0.04
 LEAST_SHARE = 0.1
@@ -34,6 +34,19 @@ class Atlas:
     def blend(self, other: "Atlas", share: float) -> "Atlas":
         shares = np.r_[(1 - share) * self.shares, share * other.shares]
         return Atlas(self.mixtures + other.mixtures, shares)
+
+    def widened(self, space: Any, temperature: float) -> "Atlas":
+        """Roughly what an atlas of the posterior becomes under the likelihood to a power."""
+        middle = space.prior_quantile(np.array([[0.16], [0.84]]) * np.ones(len(space.lower)))
+
+        def widen(mixture: Mixture) -> Mixture:
+            low, high = mixture.coordinates.unbound(middle)
+            widths = (high - low) / 2 / np.sqrt(1 - temperature)
+            whiteners = np.linalg.inv(mixture.factors)
+            spread = covariance(temperature * whiteners.mT @ whiteners, widths)
+            return replace(mixture, factors=cholesky(spread))
+
+        return self if temperature == 1 else Atlas(tuple(map(widen, self.mixtures)), self.shares)
 
     def sample(self, rng: np.random.Generator, space: Any, count: int) -> Floats:
         source = self.shares.cumsum().searchsorted(rng.random(count))
@@ -77,19 +90,13 @@ def around_modes(space: Any, x: Floats, covariances: Floats, log_masses: Floats)
     return Atlas.of(mixtures, np.ones(len(mixtures)))
 
 
-def widened(covariances: Floats, widths: Floats, temperature: float) -> Floats:
-    """Laplace covariances under the likelihood to a power, given the priors' `widths`."""
-    scale = widths[..., :, None] * widths[..., None, :]
-    return covariance(temperature * np.linalg.inv(covariances / scale) / scale, widths)
-
-
 def fit_atlas(
-    rng: np.random.Generator, space: Any, x: Floats, weights: Floats, ess: float, most: int
+    rng: np.random.Generator, systems: list[Coordinates], x: Floats, weights: Floats, ess: float, most: int
 ) -> Atlas:
     """For weighted draws that are worth `ess` independent ones, with `most` components a chart."""
     kept = weights > 1e-6 * weights.mean()
     x, weights = x[kept], weights[kept] / weights[kept].sum()
-    mixtures = [fit_mixture(rng, chart, x, weights, ess=ess, most=most) for chart in charts(space)]
+    mixtures = [fit_mixture(rng, chart, x, weights, ess=ess, most=most) for chart in systems]
     terms = np.array([mixture.log_density(x) for mixture in mixtures])
     densities, shares = np.exp(terms - terms.max(axis=0)), np.ones(len(mixtures))
     for _ in range(10):

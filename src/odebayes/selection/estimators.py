@@ -8,18 +8,18 @@ import numpy as np
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.selection import identities
-from odebayes.selection.annealing import Stalled, anneal, modes_at
-from odebayes.selection.atlas import PRIOR, Atlas
+from odebayes.selection.adaptation import Explorer
+from odebayes.selection.annealing import Stalled
+from odebayes.selection.atlas import PRIOR
 from odebayes.selection.estimate import Estimate
 from odebayes.selection.identities import Sample
-from odebayes.selection.importance import LEAST_DRAWS, importance, judged, prior_mean
+from odebayes.selection.importance import importance, prior_mean
 from odebayes.selection.laplace import laplace
 from odebayes.selection.options import EvidenceOptions
 from odebayes.selection.thermodynamic import integrate
 from odebayes.selection.work import Work
 from odebayes.tasks import Runner
 
-ENOUGH_STARTS = 10
 FROM_DRAWS = {
     "bridge": identities.bridge,
     "chib": identities.chib,
@@ -36,10 +36,8 @@ def run_evidence(
     runner: Runner,
     *,
     posterior: Any = None,
-    searched: bool = True,
 ) -> Estimate:
-    """`starts` are the end points of a fit, (n, d). If they are few, or the search for modes has
-    not been thorough (`searched`), tempering from the prior looks for more.
+    """`starts` are the end points of a fit, (n, d).
 
     `posterior` has x, log_likelihood and log_prior as (chain, draw, ...), and `converged`.
     """
@@ -48,7 +46,7 @@ def run_evidence(
         return Estimate("prior-mean", problem.log_likelihood(np.empty(0)), 0.0, evaluations=1)
     work = Work(problem, starts, options, runner)
     try:
-        estimate = _estimate(work, posterior, searched and len(starts) >= ENOUGH_STARTS)
+        estimate = _estimate(work, posterior)
     except Stalled as reason:
         estimate = Estimate(options.method, np.nan, np.nan, doubts=(str(reason),))
     if estimate.reliable and estimate.std_error > options.std_error:
@@ -69,63 +67,42 @@ def require_proper_priors(problem: Any) -> None:
         )
 
 
-def _estimate(work: Work, posterior: Any, searched: bool) -> Estimate:
+def _estimate(work: Work, posterior: Any) -> Estimate:
     method = work.options.method
     if method == "laplace":
         return laplace(work)
     if method == "prior-mean":
         return prior_mean(work)
-    if method == "stepping-stone" or method.startswith("ti-"):
-        return _cross_checked(work, *integrate(work, method))
     sample = None if posterior is None else identities.given_sample(work, posterior)
     if method in FROM_DRAWS and sample:
         return FROM_DRAWS[method](work, sample)
-    atlas = _first_atlas(work, sample, searched)
+    explorer = Explorer(work, sample.atlas if sample else None)
+    if method == "auto":
+        return _auto(work, explorer, sample)
+    if method == "importance":
+        return importance(explorer)
+    atlas = explorer.adapt(reserve=2 * work.left // 3)
     if method in FROM_DRAWS:
         return identities.with_own_chains(work, atlas, FROM_DRAWS[method])
-    return importance(work, atlas)[0] if method == "importance" else _auto(work, atlas, sample)
+    return integrate(work, method, PRIOR, atlas)
 
 
-def _first_atlas(work: Work, sample: Sample | None, searched: bool) -> Atlas:
-    modes = modes_at(work, 1.0)
-    if sample and not sample.doubts:
-        return sample.atlas.blend(modes, 0.2)
-    if searched:
-        return modes
-    try:
-        return anneal(work, PRIOR, reserve=3 * work.left // 4)[-1].atlas.blend(modes, 0.2)
-    except Stalled:
-        return modes
-
-
-def _auto(work: Work, atlas: Atlas, sample: Sample | None) -> Estimate:
-    """Importance sampling; else a bridge to the user's draws; else tempering from the atlas."""
-    first, atlas = importance(work, atlas, reserve=work.left // 2)
+def _auto(work: Work, explorer: Explorer, sample: Sample | None) -> Estimate:
+    """Importance sampling; else a bridge to the user's draws; else tempering."""
+    first = importance(explorer, reserve=2 * work.left // 3)
     if first.reliable and first.std_error <= work.options.std_error:
         return first
     tried = [first]
     if sample:
         tried.append(identities.bridge(work, sample))
     if not (tried[-1].reliable and tried[-1].std_error <= work.options.std_error):
+        # The path from the atlas is much shorter, but the prior shares none of its blind spots.
+        origin = PRIOR if explorer.scouts else explorer.atlas
         try:
-            tried.append(_cross_checked(work, *integrate(work, "stepping-stone", atlas)))
+            tried.append(integrate(work, "stepping-stone", origin, explorer.atlas))
         except Stalled as reason:
             tried[0] = replace(first, notes=(f"Tempering failed as well. {reason}",))
     best = min(reversed(tried), key=lambda e: e.std_error if e.reliable else np.inf)
     if best.method == "importance":
         return best
     return replace(best, notes=("Importance sampling was tried first, and fell short.",))
-
-
-def _cross_checked(work: Work, estimate: Estimate, atlas: Atlas) -> Estimate:
-    """Chains that all miss a change of phase agree with each other, but not with direct weights.
-
-    Weights with a heavy tail underestimate as a rule, so those count only if they give more.
-    """
-    check = judged(work.draw(atlas, LEAST_DRAWS).log_likelihood, "importance")
-    excess = check.log_evidence - estimate.log_evidence
-    margin = 5 * np.hypot(check.std_error, estimate.std_error)
-    if not (abs(excess) if check.reliable else excess) > margin + 1e-6:
-        return estimate
-    doubt = f"An importance sample contradicts it, with {check.log_evidence:.2f}."
-    return replace(estimate, doubts=(*estimate.doubts, doubt))

@@ -12,10 +12,11 @@ from odebayes.arrays import Floats
 from odebayes.sampling.mixture import Mixture
 from odebayes.sampling.target import Points
 from odebayes.selection.annealing import Level, population_size
-from odebayes.selection.atlas import PRIOR, Atlas, charts
+from odebayes.selection.atlas import PRIOR, Atlas, charts, fit_atlas
 from odebayes.selection.estimate import Estimate
-from odebayes.selection.importance import adapt, atlas_for, judged, log_weights_under
+from odebayes.selection.importance import judged
 from odebayes.selection.ladder import Ladder, mixed
+from odebayes.selection.moves import Path
 from odebayes.selection.weights import effective_count, log_mean, mean_variance, resample
 from odebayes.selection.work import Work
 
@@ -57,16 +58,15 @@ def given_sample(work: Work, posterior: Any) -> Sample:
     early, late = points(slice(None, draws // 2, thin)), points(slice(draws // 2, None, thin))
     segments = min(SEGMENTS, len(late))
     doubts = () if posterior.converged else ("The posterior sample has not converged.",)
-    atlas = atlas_for(work, early, ess=min(len(early), 1000))
+    atlas = fit_atlas(work.rng, charts(work.space), early.x, np.ones(len(early)), ess=1000, most=32)
     return Sample(late[len(late) % segments :], segments, atlas, doubts)
 
 
 def with_own_chains(work: Work, atlas: Atlas, estimator: Estimator) -> Estimate:
     """Runs chains on the posterior until `estimator` is precise enough."""
-    atlas = adapt(work, atlas, work.left // 2)
     draws = work.draw(atlas, 4 * population_size(work))
     starts = draws.x[resample(work.rng, draws.log_likelihood, population_size(work))]
-    ladder = Ladder(work, PRIOR, [Level(1.0, work.evaluate(starts), atlas)], keep=True)
+    ladder = Ladder(work, PRIOR, atlas, [Level(1.0, work.evaluate(starts), atlas)], keep=True)
     (rung,) = ladder.visit([1.0])
     ladder.double([rung])
     while True:
@@ -87,7 +87,7 @@ def with_own_chains(work: Work, atlas: Atlas, estimator: Estimator) -> Estimate:
 
 def bridge(work: Work, sample: Sample) -> Estimate:
     """Meng and Wong's optimal bridge between the atlas and the posterior."""
-    inside = sample.by_chain(log_weights_under(work, sample.atlas, sample.points))
+    inside = sample.by_chain(Path(work.problem, sample.atlas).rebased(sample.points).log_likelihood)
     outside = work.draw(sample.atlas, min(inside.size, 4000)).log_likelihood
     while True:
         value, variances, overlap = _bridged(inside, outside)
@@ -112,7 +112,7 @@ def bridge(work: Work, sample: Sample) -> Estimate:
 
 
 def chib(work: Work, sample: Sample) -> Estimate:
-    """The posterior ordinate at the best draw, from the flows of a random walk into and out of it."""
+    """The posterior density at the best draw, from a random walk's flows into and out of it."""
     heights = sample.points.log_density(1.0)
     best, peak = sample.points.x[heights.argmax()], heights.max()
     seeds = work.seeds

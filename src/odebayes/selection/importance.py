@@ -6,24 +6,22 @@ import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.sampling.target import Points
-from odebayes.selection.annealing import Stalled, anneal, population_size, roam
-from odebayes.selection.atlas import PRIOR, Atlas, fit_atlas
+from odebayes.selection.adaptation import Explorer
+from odebayes.selection.annealing import population_size
+from odebayes.selection.atlas import PRIOR, Atlas
 from odebayes.selection.estimate import Estimate
-from odebayes.selection.moves import LOCAL_CYCLE, Path
 from odebayes.selection.weights import (
     HEAVIEST_TAIL,
     effective_count,
     log_mean,
     mean_variance,
-    resample,
     tail_shape,
 )
 from odebayes.selection.work import Work
 
 LEAST_DRAWS = 4000
 LEAST_EFFECTIVE = 400
-MOST_COMPONENTS = (4, 7, 12, 20, 32)
-ROUNDS = 12
+LEAST_UNSEEN = 0.01
 ATTEMPTS = 3
 
 
@@ -31,56 +29,21 @@ def prior_mean(work: Work) -> Estimate:
     return weigh(work, PRIOR, work.left, "prior-mean")[0]
 
 
-def importance(work: Work, atlas: Atlas, reserve: int = 0) -> tuple[Estimate, Atlas]:
-    """Adapts `atlas` and samples from it, again if the weights' tail is too heavy."""
-    draws = None
+def importance(explorer: Explorer, reserve: int = 0) -> Estimate:
+    """Adapts the atlas and samples from it, and again if the sample raises doubts."""
+    work, draws = explorer.work, None
     for attempt in range(ATTEMPTS):
-        atlas = adapt(work, atlas, reserve + (work.left - reserve) // 2, draws)
+        atlas = explorer.adapt(reserve + (work.left - reserve) // 2, draws)
         allowance = (work.left - reserve) // (ATTEMPTS - attempt)
         estimate, draws = weigh(work, atlas, allowance, "importance")
+        if estimate.reliable:
+            unseen = explorer.unseen_share(draws.log_likelihood.max())
+            if unseen > max(2 * estimate.std_error, LEAST_UNSEEN):
+                doubt = f"The draws miss about {unseen:.0%} of the posterior, which chains reach."
+                estimate = replace(estimate, doubts=(doubt,))
         if estimate.reliable or work.left <= reserve:
             break
-    return estimate, atlas
-
-
-def adapt(work: Work, atlas: Atlas, reserve: int, draws: Points | None = None) -> Atlas:
-    """Refits `atlas` to its own weighted `draws`, and to walkers that set out from them.
-
-    Weights cannot show mass where nothing is drawn. The walkers can, since they follow the
-    posterior: their mean weight is the inverse of the efficiency that the atlas truly has.
-    """
-    walkers, count = population_size(work) // 2, 4 * population_size(work)
-    first, settled = 0 if draws is None else 2, 0
-    x, weights = np.empty((0, work.size)), np.empty(0)
-    for turn in range(first, ROUNDS):
-        if work.left <= reserve:
-            break
-        draws = draws or work.draw(atlas, count)
-        ess = effective_count(draws.log_likelihood)
-        if ess > 10 + 2 * work.size:
-            start = draws[resample(work.rng, draws.log_likelihood, walkers)]
-        else:
-            try:
-                start = anneal(work, atlas, reserve)[-1].points
-            except Stalled:
-                break
-        visited = roam(work, atlas, atlas, start, 1.0, 2 * LOCAL_CYCLE[1:4])[1]
-        level, relative = log_mean(draws.log_likelihood)
-        efficiency = min(ess / len(draws), np.exp(level - log_mean(visited.log_likelihood)[0]))
-
-        # Earlier rounds knew less of the posterior, so they fade.
-        x = np.r_[x, draws.x, visited.x]
-        shares = np.nan_to_num(relative) * ess / len(draws), np.full(len(visited), 1 / 6)
-        weights = np.concatenate([weights / 2, *shares])
-        order = _interleaved(work.rng, len(x))
-        most = MOST_COMPONENTS[min(turn, len(MOST_COMPONENTS) - 1)]
-        atlas = fit_atlas(work.rng, work.space, x[order], weights[order], weights.sum(), most)
-        draws = None
-        # Another round must cost less than the draws that it could save.
-        settled += efficiency * count > LEAST_EFFECTIVE / (1 + turn)
-        if settled and (efficiency > 0.25 or settled > 1):
-            break
-    return atlas
+    return estimate
 
 
 def weigh(work: Work, atlas: Atlas, allowance: int, method: str) -> tuple[Estimate, Points]:
@@ -114,19 +77,3 @@ def judged(log_weights: Floats, method: str) -> Estimate:
     trace = np.c_[counts, value + np.log(means), np.sqrt(np.abs(squares / means**2 - 1) / counts)]
     ranked = np.sort(log_weights)[::-1][:: 1 + len(log_weights) // 2001] - value
     return replace(estimate, tail_shape=shape, log_weights=ranked, trace=trace)
-
-
-def atlas_for(work: Work, points: Points, ess: float) -> Atlas:
-    """For posterior draws."""
-    weights = np.ones(len(points))
-    return fit_atlas(work.rng, work.space, points.x, weights, ess, MOST_COMPONENTS[-1])
-
-
-def log_weights_under(work: Work, atlas: Atlas, points: Points) -> Floats:
-    return Path(work.problem, atlas).rebased(points).log_likelihood
-
-
-def _interleaved(rng: np.random.Generator, count: int) -> Floats:
-    """An order whose halves are alike, yet keeps a walker's repeated points in one of them."""
-    blocks = np.arange(count) // 60
-    return np.argsort(rng.random(blocks[-1] + 1)[blocks], kind="stable")

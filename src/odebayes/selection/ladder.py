@@ -9,7 +9,7 @@ from odebayes.arrays import Floats
 from odebayes.sampling.kernel import Sampler
 from odebayes.sampling.named import named_sampler
 from odebayes.sampling.target import Points
-from odebayes.selection.annealing import Level, cycle_for
+from odebayes.selection.annealing import Level, cycle_for, guided
 from odebayes.selection.atlas import Atlas
 from odebayes.selection.moves import Roam
 from odebayes.selection.quadrature import Moments
@@ -52,9 +52,10 @@ class Ladder:
     """Rungs start from the nearest of the annealed `levels`. `keep` saves the visited points."""
 
     def __init__(
-        self, work: Work, reference: Atlas, levels: list[Level], keep: bool = False
+        self, work: Work, reference: Atlas, known: Atlas, levels: list[Level], keep: bool = False
     ) -> None:
         self.work, self.reference, self.levels, self.keep = work, reference, levels, keep
+        self.known = known
         self.rungs: dict[float, Rung] = {}
         self.waypoints = np.array([level.temperature for level in levels])
         self._chains, self._steps = ROAMING if work.options.sampler == "auto" else NAMED
@@ -73,15 +74,14 @@ class Ladder:
         return Moments(*np.array(rows).T)
 
     def double(self, rungs: list[Rung], reserve: int = 0) -> bool:
-        """Runs `rungs` for as long again, if the budget allows."""
-        cost = sum(
+        """Runs `rungs` as long again, in order, while the budget lasts. Whether any ran."""
+        costs = [
             rung.history.shape[1] * (len(rung.sampler.points) if rung.sampler else self._chains)
             for rung in rungs
-        )
-        if not 0 < cost <= self.work.left - reserve:
-            return False
-        self._run({rung: rung.history.shape[1] for rung in rungs})
-        return True
+        ]
+        affordable = rungs[: np.sum(np.cumsum(costs) <= self.work.left - reserve)]
+        self._run({rung: rung.history.shape[1] for rung in affordable})
+        return bool(affordable)
 
     def _start(self, temperature: float) -> Rung:
         history = np.empty((self._chains, 0))
@@ -95,7 +95,9 @@ class Ladder:
         if name == "auto":
             # The nearer level on a log scale; the first one has no mixtures to move in.
             near = index > 0 and temperature**2 < below.temperature * above.temperature
-            kernel = Roam((below if near else above).atlas, cycle_for(self.work))
+            level = below if near else above
+            atlas = guided(self.work, self.reference, self.known, level.atlas, temperature)
+            kernel = Roam(atlas, cycle_for(self.work))
             return Rung(Sampler(kernel, points, beta), history)
         covariance = np.tile(np.atleast_2d(np.cov(below.points.x.T)), (self._chains, 1, 1))
         return Rung(named_sampler(name, points, beta, covariance, below.points), history)

@@ -16,8 +16,9 @@ import numpy as np
 from odebayes.arrays import Floats
 from odebayes.selection import quadrature
 from odebayes.selection.annealing import anneal
-from odebayes.selection.atlas import PRIOR, Atlas
+from odebayes.selection.atlas import Atlas
 from odebayes.selection.estimate import Estimate, Integrand
+from odebayes.selection.importance import LEAST_DRAWS, judged
 from odebayes.selection.ladder import Ladder
 from odebayes.selection.quadrature import Panel
 from odebayes.selection.weights import effective_count, log_mean, mean_variance
@@ -26,9 +27,9 @@ from odebayes.selection.work import Work
 LEAST_OVERLAP = 0.005
 
 
-def integrate(work: Work, method: str, reference: Atlas = PRIOR) -> tuple[Estimate, Atlas]:
-    """The estimate, and an atlas of the posterior that was learnt on the way."""
-    ladder = Ladder(work, reference, anneal(work, reference))
+def integrate(work: Work, method: str, reference: Atlas, known: Atlas) -> Estimate:
+    """From `reference` to the posterior, whose modes the `known` atlas helps to reach."""
+    ladder = Ladder(work, reference, known, anneal(work, reference, known))
     rule, wanted = _rule(ladder, method), work.options.std_error
     while True:
         estimate, variances = _summed(ladder, method, rule())
@@ -38,7 +39,7 @@ def integrate(work: Work, method: str, reference: Atlas = PRIOR) -> tuple[Estima
         if not estimate.std_error <= wanted:
             # Doubling a rung halves its variance, at the cost of its length.
             gains = np.array([*variances.values()]) / [rung.history.size for rung in rungs]
-            noisy = [rungs[i] for i in np.flatnonzero(gains > gains.mean() / 2)]
+            noisy = [rungs[i] for i in np.argsort(-gains) if gains[i] > gains.mean() / 2]
         if not ladder.double([*dict.fromkeys(slow + noisy)]):
             break
     if slow:
@@ -46,7 +47,20 @@ def integrate(work: Work, method: str, reference: Atlas = PRIOR) -> tuple[Estima
         estimate = replace(estimate, doubts=(*estimate.doubts, doubt))
     if reference.mixtures:
         estimate = replace(estimate, integrand=None)  # It is not the expected log likelihood.
-    return estimate, ladder.levels[-1].atlas
+    return _cross_checked(estimate, judged(work.draw(known, LEAST_DRAWS).log_likelihood, method))
+
+
+def _cross_checked(estimate: Estimate, check: Estimate) -> Estimate:
+    """Chains that all miss a change of phase agree with each other, but not with direct weights.
+
+    Weights with a heavy tail underestimate as a rule, so those count only if they give more.
+    """
+    excess = check.log_evidence - estimate.log_evidence
+    margin = 4.5 * np.hypot(check.std_error, estimate.std_error)
+    if not (abs(excess) if check.reliable else excess) > margin + 1e-6:
+        return estimate
+    doubt = f"An importance sample contradicts it, with {check.log_evidence:.2f}."
+    return replace(estimate, doubts=(*estimate.doubts, doubt))
 
 
 def _rule(ladder: Ladder, method: str) -> Callable[[], list[Panel]]:

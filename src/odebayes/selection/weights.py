@@ -1,6 +1,7 @@
 """Averages of importance weights, their errors, and what tells when not to believe them."""
 
 import numpy as np
+from scipy.optimize import brentq
 
 from odebayes.arrays import Floats, Indices
 
@@ -28,6 +29,17 @@ def mean_variance(values: Floats) -> float:
 def effective_count(log_weights: Floats) -> float:
     relative = log_mean(log_weights)[1]
     return float(np.nan_to_num(relative.size / np.mean(relative**2)))
+
+
+def largest_power(log_weights: Floats, ess: float, most: float = 1.0) -> float:
+    """The power of the weights, up to `most`, at which they are still worth `ess` draws."""
+
+    def surplus(log_power: float) -> float:
+        return effective_count(np.exp(log_power) * log_weights) - ess
+
+    if surplus(np.log(most)) >= 0:
+        return most
+    return float(np.exp(brentq(surplus, -740, np.log(most), xtol=0.01)))
 
 
 def resample(rng: np.random.Generator, log_weights: Floats, count: int) -> Indices:

@@ -9,6 +9,7 @@ import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
+from odebayes.sampling.curvature import local_covariances
 from odebayes.sampling.kernel import Sampler, advance
 from odebayes.sampling.seeds import Candidates, Seeds, find_seeds
 from odebayes.sampling.target import Points, Tally, Target
@@ -37,6 +38,12 @@ class Run:
     tally: Tally
 
 
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    covariances: Floats
+    tally: Tally
+
+
 @np.errstate(all="ignore")
 def _draw(problem: Any, item: tuple[Atlas, int, int, int]) -> Batch:
     reference, count, seed, stream = item
@@ -59,6 +66,12 @@ def _advance(problem: Any, item: tuple[Atlas, Sampler, int, bool, int, int]) -> 
     return Run(block.log_likelihood, visited if keep else None, block.sampler, block.tally)
 
 
+@np.errstate(all="ignore")
+def _curvature(problem: Any, x: Floats) -> Curvature:
+    target, tally = Target(problem), Tally()
+    return Curvature(local_covariances(target, target.evaluate(x, tally), np.ones(len(x)), tally), tally)
+
+
 def _find_seeds(problem: Any, candidates: Candidates) -> Seeds:
     return find_seeds(Target(problem), candidates)
 
@@ -74,6 +87,7 @@ class Work:
         self.rng = generator(options.seed, 2)
         self.tally = Tally()
         self._cost = max(getattr(problem, "cost", 1.0), 1.0)
+        self.costly = self._cost > 50
         self.budget = options.budget or int(np.clip(1e9 / self._cost, 300_000, 5_000_000))
         self._starts, self._runner, self._streams = starts, runner, 0
 
@@ -95,6 +109,10 @@ class Work:
         items = [x[rows] for rows in self.portions(len(x))]
         return Points.join([batch.points for batch in self._map(_evaluate, items)])
 
+    def covariances(self, x: Floats) -> Floats:
+        """Laplace's, at each row of `x`."""
+        return self._map(_curvature, [x])[0].covariances
+
     def advance(
         self, reference: Atlas, samplers: Sequence[Sampler], steps: Sequence[int], keep: bool
     ) -> list[Run]:
@@ -106,7 +124,7 @@ class Work:
         return self._map(_advance, items)
 
     def portions(self, count: int, steps: int = 1) -> list[Floats]:
-        """`range(count)` in parts that make a task each, if every row is evaluated `steps` times."""
+        """`range(count)` in parts of a task each, if every row is evaluated `steps` times."""
         rows = np.clip(TASK_MICROSECONDS / self._cost / steps, 64, 4096)
         return np.array_split(np.arange(count), int(np.ceil(count / rows)))
 

@@ -92,7 +92,7 @@ def evidence(
             return stage.saved
         tuned = problem.tuned_at(found.x)
         estimate = run_evidence(
-            tuned, found.points, options, stage.runner, posterior=posterior, searched=found.reliable
+            tuned, found.points, options, stage.runner, posterior=posterior
         )
         maximum = maximum_log_likelihood(tuned, found, stage.runner)
         return stage.save(Evidence.of(estimate, problem=problem, max_log_likelihood=maximum))

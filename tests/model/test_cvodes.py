@@ -1,0 +1,153 @@
+"""CVODES at default settings against closed forms."""
+
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from problems import build, observable, pairing, pairing_model, parameter, sbml
+from scipy import stats
+
+TIMES = np.array([0.0, 0.5, 1, 2, 4, 8])
+
+
+def differences(function, x, step=1e-4):
+    return np.array([function(x + h) - function(x - h) for h in step * np.eye(len(x))]) / (2 * step)
+
+
+@pytest.mark.parametrize("concentration", [1e-15, 1e-12, 1.0, 1e12])
+@pytest.mark.parametrize("duration", [1e-6, 1.0, 1e7])
+def test_likelihood_is_right_in_any_units(concentration, duration):
+    a0, k, sigma = 2 * concentration, 0.5 / concentration / duration, 0.02 * concentration
+    times = TIMES * duration
+    values = a0 / (1 + a0 * k * times) + sigma * np.array([1, -1, 0.5, 2, -0.3, 0.1])
+    parameters = [parameter("k", k, k / 1e6, k * 1e6), parameter("a0", a0, a0 / 1e6, a0 * 1e6)]
+    problem = build(
+        pairing_model(),
+        parameters,
+        [observable("y", "A", sigma)],
+        {"time": times, "measurement": values},
+    )
+
+    def exact(x):
+        k, a0 = 10**x
+        return stats.norm(a0 / (1 + a0 * k * times), sigma).logpdf(values).sum()
+
+    assert problem.log_likelihood(problem.nominal) == pytest.approx(
+        exact(problem.nominal), abs=1e-3
+    )
+    away = problem.nominal + [0.2, -0.1]
+    assert problem.gradient(away) == pytest.approx(differences(exact, away), rel=1e-3)
+
+
+@pytest.mark.parametrize("ratio", [1e-12, 1e-6, 1e6])
+def test_a_trace_species_beside_an_abundant_one_is_resolved(ratio):
+    model = sbml(
+        {"k": 1.0, "j": 1.0, "b0": 1.0},
+        {"A": 1e3, "B": "b0"},
+        [({"A": -1}, "k * A^2"), ({"B": -1}, "j * B^2")],
+    )
+    # The nominal values say nothing of the size that B has at the point asked for.
+    parameters = [parameter(name, 1, 1e-20, 1e20) for name in ("j", "b0")]
+    parameters.append(parameter("k", 1e-9, 0, 1, estimate=0))
+    observables = [observable("b", "B", 1), observable("a", "A", 1)]
+    rows = {"time": [*TIMES, 8], "measurement": 1, "observableId": ["b"] * len(TIMES) + ["a"]}
+    simulated = build(model, parameters, observables, rows).simulate(np.log10([1 / ratio, ratio]))
+    assert simulated["simulation"][:-1].to_numpy() == pytest.approx(
+        ratio / (1 + TIMES), rel=1e-4, abs=0
+    )
+
+
+def decay(rows, **options):
+    model = sbml({"k": 1.0}, {"A": 1}, [({"A": -1}, "k * A")])
+    parameters = [parameter("k", 0.1, 1e-3, 1e3)]
+    return build(
+        model, parameters, [observable("y", "A", 0.1, "log")], rows, solver="cvodes", **options
+    )
+
+
+def test_log_scale_observables_keep_their_digits_over_twenty_decades():
+    simulated = decay({"time": TIMES, "measurement": 1}).simulate([np.log10(6)])["simulation"]
+    assert simulated.to_numpy() == pytest.approx(np.exp(-6 * TIMES), rel=1e-3, abs=0)
+
+
+def test_precise_measurements_tighten_the_tolerance_unasked():
+    rough, precise = pairing(sigma=0.05), pairing(sigma=1e-6)
+    assert precise.accuracy.rtol < rough.accuracy.rtol / 100
+    times = precise.measurements["time"]
+    exact = stats.norm(2 / (1 + times), 1e-6).logpdf(precise.observed).sum()
+    assert precise.log_likelihood(precise.nominal) == pytest.approx(exact, abs=1e-3)
+
+
+def test_a_result_depends_on_neither_history_nor_batch_nor_process():
+    problem = pairing()
+    points = problem.space.prior_quantile(np.random.default_rng(0).random((12, 3)))
+    together = problem.log_likelihood(points)
+    problem.gradient(points[0])
+    travelled = pickle.loads(pickle.dumps(problem))
+    assert [travelled.log_likelihood(x) for x in points[::-1]] == pytest.approx(
+        together[::-1], rel=1e-14
+    )
+    assert np.array_equal(problem.solve(points)[5], problem.solve(points[5]))
+
+
+def test_a_solution_that_blows_up_has_zero_likelihood():
+    parameters = [parameter("k", 0.5, -5, 5, "lin")]
+    problem = build(
+        pairing_model(), parameters, [observable("y", "A", 1)], {"time": TIMES, "measurement": 1}
+    )
+    assert np.isfinite(problem.log_likelihood([[-1.0], [0.5]])).tolist() == [False, True]
+    assert problem.log_likelihood([-1.0]) == -np.inf
+    assert np.isnan(problem.gradient([-1.0])).all()
+
+
+def test_gradient_passes_through_an_event_at_an_estimated_time():
+    model = sbml(
+        {"k": 1.0, "dose": 1.0, "lag": 1.0},
+        {"A": 1},
+        [({"A": -1}, "k * A")],
+        events=[("time >= lag", {"A": "A + dose"})],
+    )
+    parameters = [parameter("k", 0.4, 1e-3, 1e3), parameter("dose", 3, 1e-3, 1e3)]
+    parameters.append(parameter("lag", 1.5, 0, 10, "lin"))
+    problem = build(
+        model, parameters, [observable("y", "A", 0.1)], {"time": TIMES, "measurement": 1}
+    )
+
+    def exact(x):
+        k, dose, lag = 10 ** x[0], 10 ** x[1], x[2]
+        mean = np.exp(-k * TIMES) + dose * np.exp(-k * (TIMES - lag)) * (lag <= TIMES)
+        return stats.norm(mean, 0.1).logpdf(1).sum()
+
+    x = problem.nominal
+    assert problem.log_likelihood(x) == pytest.approx(exact(x), abs=1e-3)
+    assert problem.gradient(x) == pytest.approx(differences(exact, x), rel=1e-3)
+
+
+@pytest.mark.parametrize("pace", [1e-5, 1.0, 1e4])
+def test_steady_states_before_and_after_an_experiment(pace):
+    model = sbml({"k": 1.0, "s": 1.0, "u": 1.0}, {"A": 0}, [({"A": 1}, "s * u - k * A^2")])
+    parameters = [parameter("k", 0.5 * pace, 1e-9, 1e9), parameter("s", 2 * pace, 1e-9, 1e9)]
+    conditions = {"conditionId": ["high", "low"], "u": [4, 1]}
+    times = np.array([0, 0.3, np.inf]) / pace
+    rows = {"time": times, "measurement": 1, "preequilibrationConditionId": "low"}
+    problem = build(model, parameters, [observable("y", "A", 0.1)], rows, conditions)
+
+    def exact(x):
+        k, s = 10**x
+        level = np.sqrt(4 * s / k)
+        return stats.norm(level * np.tanh(k * level * times + np.arctanh(0.5)), 0.1).logpdf(1).sum()
+
+    x = problem.nominal
+    assert problem.log_likelihood(x) == pytest.approx(exact(x), abs=1e-3)
+    assert problem.gradient(x) == pytest.approx(differences(exact, x), rel=1e-3)
+
+
+def test_conditions_solved_in_threads_give_the_same_numbers():
+    conditions = {"conditionId": ["a", "b", "c"], "a0": [1, 2, 3]}
+    rows = {"time": 2.0, "measurement": 1, "simulationConditionId": ["a", "b", "c"]}
+    parameters = [parameter("k", 0.5, 1e-3, 1e3)]
+    problem = build(pairing_model(), parameters, [observable("y", "A", 1)], rows, conditions)
+    threaded = problem.with_accuracy(replace(problem.accuracy, threads=2))
+    assert threaded.log_likelihood([0.1]) == problem.log_likelihood([0.1])
+    assert threaded.gradient([0.1]) == problem.gradient([0.1])
