@@ -37,6 +37,9 @@ class Linearization:
 class Problem:
     """Points `x` are on the estimation scale, with shape (d,) or, for a batch, (n, d)."""
 
+    # Conditions that CVODES solves at the same time; see `with_threads`.
+    _threads = 1
+
     def __init__(
         self, tables: Tables, name: str, *, solver: str = "auto", probing: bool = False
     ) -> None:
@@ -153,7 +156,7 @@ class Problem:
     @quietly
     def solve(self, x: Floats) -> Floats:
         """The states that the measurements read, NaN where the solver fails. The costly step."""
-        states = self._simulator.solve(np.atleast_2d(self.space.to_linear(x)), self.accuracy)
+        states = self._simulator.solve(np.atleast_2d(self.space.to_linear(x)), self._threaded)
         return states[0] if x.ndim == 1 else states
 
     @quietly
@@ -161,7 +164,7 @@ class Problem:
         """At one point, the states (k,) and their derivatives (k, d)."""
         step = self.space.large_step(x)
         states, tangents = self._simulator.sensitivities(
-            self.space.to_linear(x), self.space.stretch(x) * step, self.accuracy
+            self.space.to_linear(x), self.space.stretch(x) * step, self._threaded
         )
         sensitivities = np.zeros((len(states), len(x)))
         sensitivities[:, self.dynamic] = tangents / step[self.dynamic]
@@ -234,6 +237,19 @@ class Problem:
         twin = copy(self)
         twin.accuracy = accuracy
         return twin
+
+    def with_threads(self, threads: int) -> "Problem":
+        """The same problem and results, with up to `threads` conditions solved at the same time."""
+        if not (isinstance(threads, int) and threads >= 1):
+            raise OdeBayesError(f"threads must be a whole number of at least 1, not {threads!r}.")
+        twin = copy(self)
+        twin._threads = threads
+        return twin
+
+    @property
+    def _threaded(self) -> Accuracy:
+        accuracy = self.accuracy
+        return accuracy if self._threads == 1 else replace(accuracy, threads=self._threads)
 
     def following(self, rtol: float) -> "Problem":
         """For one optimiser's path: see `Accuracy.follows`. It knows nothing of nominal values."""
