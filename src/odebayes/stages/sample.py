@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
+from odebayes.fitting.multistart import Multistart
 from odebayes.profiling.tables import linear
 from odebayes.sampling import summary
 from odebayes.sampling.density import Box, Density
@@ -18,7 +19,7 @@ from odebayes.sampling.run import Draws, run
 from odebayes.sampling.target import Target
 from odebayes.stages.group_results import PosteriorByGroup
 from odebayes.stages.grouping import by_group
-from odebayes.stages.profile import checked_fit, chosen
+from odebayes.stages.profile import Profiles, checked_fit, chosen
 from odebayes.stages.result import Result
 from odebayes.stages.run import Out, open_stage, saved_result
 
@@ -181,8 +182,7 @@ def sample(
         points = basis = _checked_points(problem, fit)
     else:
         basis = checked_fit(problem, fit, starts=starts, seed=seed, **place)
-        points = np.vstack([basis.x, basis.points])
-        points = points[np.isfinite(points).all(axis=1)]
+        points = _known_optima(basis, fit if isinstance(fit, Profiles) else None)
     profiles = saved_result("profiles", problem, out)
 
     extends = ("ess", "budget", "draws")
@@ -215,6 +215,13 @@ def density(
     if pairs.shape[1:] != (2,):
         raise OdeBayesError("bounds must hold one pair (lower, upper) for each parameter.")
     return Density(log_density, Box(*pairs.T), names=names, vectorized=vectorized)
+
+
+def _known_optima(fit: Multistart, profiles: Profiles | None) -> Floats:
+    """Best first. The starts' ends add other places on ridges and plateaus."""
+    optima = [*fit.optima, *(profiles.optima if profiles else ())]
+    points = np.vstack([*(optimum.x for optimum in optima), fit.points])
+    return points[np.isfinite(points).all(axis=1)]
 
 
 def _checked_points(problem: Any, points: ArrayLike | None) -> Floats:
