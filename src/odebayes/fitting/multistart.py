@@ -11,8 +11,9 @@ from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.basins import SAME_LEVEL, Basin
 from odebayes.fitting.local import OUT_OF_STEPS
+from odebayes.fitting.methods import Attempt, attempt, check_method
 from odebayes.fitting.search import Outcome, Start, converge, polish, search
-from odebayes.fitting.starts import latin_hypercube
+from odebayes.fitting.starts import SPREADS
 from odebayes.tasks import Runner, TaskFailure
 
 if TYPE_CHECKING:
@@ -33,8 +34,14 @@ class FitOptions:
     starts: int | None = None
     seed: int = 0
     guesses: Floats | None = None
+    method: str = "auto"
+    spread: str = "latin-hypercube"
+    evaluations: int | None = None
 
     def __post_init__(self) -> None:
+        check_method(self.method, self.evaluations)
+        if self.spread not in SPREADS:
+            raise OdeBayesError(f"spread is {self.spread!r}. Choose {' or '.join(SPREADS)}.")
         if self.starts is not None and self.starts < (self.guesses is None):
             raise OdeBayesError(f"starts is {self.starts}. Ask for at least one start.")
 
@@ -110,15 +117,22 @@ class Multistart:
 
 def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multistart:
     def run(starts: list[Start], label: str) -> list[Outcome]:
-        results = runner.map(search, problem, starts, label=label) if starts else []
+        if not starts:
+            return []
+        if automatic:
+            results = runner.map(search, problem, starts, label=label)
+        else:
+            attempts = [Attempt(start, options.method, options.evaluations) for start in starts]
+            results = runner.map(attempt, problem, attempts, label=label)
         return [_or_failed(result, s.x) for result, s in zip(results, starts, strict=True)]
 
-    seed, outcomes = options.seed, list[Outcome]()
+    seed, outcomes, automatic = options.seed, list[Outcome](), options.method == "auto"
+    counts = _DEFAULT_STARTS if automatic else _DEFAULT_STARTS[:1]
     guessed = run(
         [Start(x, seed, 0) for x in (() if options.guesses is None else options.guesses)], "guesses"
     )
-    for count in _DEFAULT_STARTS if options.starts is None else (options.starts,):
-        points = latin_hypercube(problem.space, count, seed)
+    for count in counts if options.starts is None else (options.starts,):
+        points = SPREADS[options.spread](problem.space, count, seed)
         outcomes += run([Start(points[i], seed, i) for i in range(len(outcomes), count)], "starts")
         objectives = np.array([outcome.end.objective for outcome in outcomes + guessed])
         repeats = _repeats(objectives)
@@ -133,6 +147,8 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
             f"({outcomes[best].status}). Check that noise formulas stay above zero, and log-scale "
             "observables too; narrow the bounds; or pass a point that works in `guesses`."
         )
+    if not automatic:
+        return _summary(outcomes, [])
     passed = _converge_passed(problem, outcomes, runner)
     # The start that went through the best point gets the credit for it.
     best, basin = min([(best, outcomes[best].end), *passed], key=lambda found: found[1].objective)

@@ -54,6 +54,9 @@ def fit(
     *,
     starts: int | None = None,
     guesses: ArrayLike | None = None,
+    method: str = "auto",
+    spread: str = "latin-hypercube",
+    evaluations: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     executor: Any = None,
@@ -63,8 +66,12 @@ def fit(
 
     By default there are 20 starts, and up to 100 until the best fit has been reached three times.
     `guesses` are further starting points of your own, on the estimation scale.
+
+    Another `method` runs 20 starts and reports each as that optimiser leaves it; a stochastic one
+    stops after `evaluations`, by default 10,000. `spread="random"` draws the starts independently.
     """
-    options = FitOptions(starts, seed, None if guesses is None else _checked(guesses, problem))
+    points = None if guesses is None else _checked(guesses, problem)
+    options = FitOptions(starts, seed, points, method, spread, evaluations)
     with open_stage(
         "fit",
         problem,

@@ -1,0 +1,97 @@
+"""One start of a method other than the default. It ends wherever that method stops."""
+
+import time
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from odebayes.arrays import Floats
+from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.fitting import stochastic
+from odebayes.fitting.basins import Basin
+from odebayes.fitting.local import FAILED, LocalResult, minimize
+from odebayes.fitting.objective import Objective
+from odebayes.fitting.search import Outcome, Start
+from odebayes.problem.problem import Problem
+from odebayes.tasks import generator
+
+DESCENTS = ("descent", "finite-differences")
+METHODS = ("auto", *DESCENTS, *stochastic.SEARCHES)
+
+# The solver tolerance and the limits of Raue et al. 2013.
+_RTOL, _MOST_STEPS, EVALUATIONS = 1e-8, 400, 10_000
+_CHECK_RTOL = 1e-11
+# The step that MATLAB's and SciPy's least squares take by default.
+_DIFFERENCE = float(np.sqrt(np.finfo(float).eps))
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    start: Start
+    method: str
+    evaluations: int | None
+
+
+def check_method(method: str, evaluations: int | None) -> None:
+    if method not in METHODS:
+        raise OdeBayesError(
+            f"There is no fitting method {method!r}.{did_you_mean(str(method), METHODS)} "
+            f"Choose from {', '.join(METHODS)}."
+        )
+    if evaluations is not None and method not in stochastic.SEARCHES:
+        raise OdeBayesError(
+            f"evaluations limits the stochastic methods, and {method} is none. Leave it out."
+        )
+    if evaluations is not None and evaluations < 1:
+        raise OdeBayesError(f"evaluations is {evaluations}. Allow at least one.")
+
+
+def attempt(problem: Problem, item: Attempt) -> Outcome:
+    began, start, space = time.perf_counter(), item.start, problem.space
+    following = problem.following(_RTOL)
+    if item.method in DESCENTS:
+        differenced = item.method == "finite-differences"
+        result = _descend(Differenced.of(following) if differenced else following, start.x)
+        x, status, failures = result.x, result.status, result.failures
+        jacobians, solves = result.jacobians, result.solves
+        if differenced:
+            jacobians, solves = 0, solves + jacobians * (1 + int(problem.dynamic.sum()))
+    else:
+        search = stochastic.Search(following, item.evaluations or EVALUATIONS, _descend)
+        status = search.run(item.method, start.x, generator(start.seed, 2, start.number))
+        x, jacobians, solves, failures = search.x, search.jacobians, search.solves, search.failures
+    # Every method is judged by the same tight solve.
+    for rtol in (_CHECK_RTOL, _RTOL):
+        if (point := Objective(problem.following(rtol)).at(x)).objective < np.inf:
+            break
+    else:
+        status = FAILED
+    end = Basin(x, float(point.objective), point.log_likelihood, np.full(len(space), np.inf))
+    return Outcome(end, (), status, jacobians, solves, failures, time.perf_counter() - began)
+
+
+def _descend(problem: Problem, x: Floats) -> LocalResult:
+    return minimize(Objective(problem), x, reach=0.7, damping=None, max_steps=_MOST_STEPS)
+
+
+class Differenced(Problem):
+    """Sensitivities by forward differences of the solution."""
+
+    step = _DIFFERENCE
+
+    @staticmethod
+    def of(problem: Problem, step: float = _DIFFERENCE) -> "Differenced":
+        twin: Any = object.__new__(Differenced)
+        vars(twin).update(vars(copy(problem)), step=step)
+        return twin
+
+    def solve_with_sensitivities(self, x: Floats) -> tuple[Floats, Floats]:
+        states, moved = self.solve(x), np.flatnonzero(self.dynamic)
+        steps = self.step * np.maximum(np.abs(x), self.space.large_step(x))
+        steps = np.where(x + steps > self.space.upper, -steps, steps)
+        sensitivities = np.zeros((len(states), len(x)))
+        differences = self.solve(x + np.diag(steps)[moved]) - states
+        sensitivities[:, moved] = differences.T / steps[moved]
+        return states, sensitivities
