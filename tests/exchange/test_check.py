@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from problems import curve, pairing, parameter, write
@@ -27,11 +29,35 @@ def test_every_fault_is_listed_at_once(tmp_path):
     assert "measurements.tsv, row 301" in last
 
 
-def test_every_missing_file_is_listed(tmp_path):
-    index = write(curve("a", [parameter("a", 1, 0.1, 10)], [1], [1]), tmp_path)
-    for name in ("model.xml", "conditions.tsv"):
-        (tmp_path / name).unlink()
-    with pytest.raises(ob.OdeBayesError, match=r"(?s)model.xml: No such.*conditions.tsv: No such"):
+BROKEN_FILES = {
+    "no model": {"model.xml": None},
+    "empty model": {"model.xml": ""},
+    "not a model": {"model.xml": "<sbml>"},
+    "no parameters": {"parameters.tsv": None},
+    "no conditions or model": {"conditions.tsv": None, "model.xml": None},
+    "no formulas": {"observables.tsv": "observableId\tnoiseFormula\ny\t1"},
+}
+
+
+@pytest.mark.parametrize("case", BROKEN_FILES)
+def test_a_broken_file_hides_no_fault_in_a_row_and_invents_none(case, tmp_path):
+    index = write(curve("a", [parameter("a", 1, 0.1, 10)], [1], [12345]), tmp_path)
+    rows = tmp_path / "measurements.tsv"
+    rows.write_text(rows.read_text().replace("12345", "many"))
+    for name, text in BROKEN_FILES[case].items():
+        (tmp_path / name).unlink() if text is None else (tmp_path / name).write_text(text)
+    with pytest.raises(ob.OdeBayesError) as error:
+        ob.check(index)
+    *files, row = str(error.value).splitlines()
+    assert sorted(Path(line.partition(": ")[0]).name for line in files) == [*BROKEN_FILES[case]]
+    assert "measurements.tsv, row 2: measurement is 'many'" in row
+
+
+@pytest.mark.parametrize("lost", ["model", "parameters", "conditions", "experiments"])
+def test_a_missing_file_of_version_2_is_the_only_fault(lost, shared_data, tmp_path):
+    index = write(ob.load(shared_data / "petab-test-suite/v2.0.0/0010/_0010.yaml"), tmp_path)
+    next(tmp_path.glob(f"{lost}.*")).unlink()
+    with pytest.raises(ob.OdeBayesError, match=rf"^\S+{lost}.\w+: No such file[^\n]+$"):
         ob.check(index)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from problems import build, curve, observable, pairing, parameter, sbml
+from problems import build, curve, observable, pairing, parameter, sbml, write
 from typer.testing import CliRunner
 
 import odebayes as ob
@@ -191,6 +191,19 @@ def test_annotations_survive(published, tmp_path):
     assert (
         annotations((tmp_path / "model.xml").read_text()) == annotations(problem.tables.sbml) != {}
     )
+
+
+def test_the_visualization_table_is_passed_on_and_changes_no_result(tmp_path):
+    problem = curve("a * time", [parameter("a", 2, 0.1, 10)], [1, 2, 3], [2.1, 3.9, 6.0])
+    index, plots = write(problem, tmp_path), "plotId\txOffset\tyValues\nfirst\t-1\ty\n"
+    index.write_text(index.read_text() + "  visualization_files: [plots.tsv]\n")
+    assert ob.load(index).fingerprint == problem.fingerprint  # The file is missing.
+    (tmp_path / "plots.tsv").write_text(plots)
+    assert ob.load(index).fingerprint == problem.fingerprint
+    ob.fit(ob.load(index), starts=1, workers=1, out=tmp_path / "run")
+    ob.export(tmp_path / "run", tmp_path / "export", formats="petab")
+    listed = yaml.safe_load((tmp_path / "export/petab/problem.yaml").read_text())["problems"][0]
+    assert (tmp_path / "export/petab" / listed["visualization_files"][0]).read_text() == plots
 
 
 def test_draws_are_the_posteriors_on_the_linear_scale(tmp_path):

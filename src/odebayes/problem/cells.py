@@ -24,6 +24,9 @@ class Row:
     def fault(self, message: str) -> None:
         self._faults.add(self.place, message)
 
+    def unknown(self, message: str) -> None:
+        self._faults.add_unknown(self.place, message)
+
     def text(self, column: str) -> str:
         return self.cells.get(column, "")
 
@@ -50,7 +53,7 @@ class Row:
 
     def known(self, column: str, names: Collection[str], table: str) -> bool:
         text = self.text(column)
-        if text not in names:
+        if text not in names and table not in self._faults.unread:
             self.fault(f"{column} {text!r} is not in the {table}.{did_you_mean(text, names)}")
         return text in names
 
@@ -64,7 +67,7 @@ class Row:
             meanings = {s: names[s.name] for s in formula.free_symbols if s.name in names}
             meanings.setdefault(symbol("time"), TIME)
             for name in sorted(s.name for s in formula.free_symbols - meanings.keys()):
-                self.fault(
+                self.unknown(
                     f"{column} uses {name!r}, which is not defined.{did_you_mean(name, names)} "
                     "Correct it, or add it to the parameter table."
                 )
@@ -75,17 +78,6 @@ class Row:
                 f"{column} {shown!r} cannot be read: {error}" if text else f"{column} is empty."
             )
             return sp.S.One
-
-
-def require_columns(
-    frame: pd.DataFrame, kind: str, columns: Collection[str], faults: Faults
-) -> None:
-    for column in columns:
-        if column not in frame:
-            faults.add(
-                frame.attrs.get("source", f"{kind} table"),
-                f"the column {column} is missing. Add it; the header has {', '.join(frame)}.",
-            )
 
 
 def rows_of(frame: pd.DataFrame, faults: Faults, key: str | None = None) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Finds a problem's files and reads them."""
 
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -15,6 +16,7 @@ from odebayes.problem.problem import Problem
 from odebayes.problem.reading import MEGABYTE, read_text
 from odebayes.problem.sheets import note_misspelt_columns, petab_frame, read_petab_table, text_frame
 from odebayes.problem.tables import EXTENSION, KINDS, OPTIONAL, Faults, Tables, absent
+from odebayes.problem.versions import definition_of
 
 type Source = str | PathLike[str]
 type Table = pd.DataFrame | Source
@@ -88,7 +90,7 @@ def read_tables(path: Path, within: Path | None = None) -> Tables:
     index = _read_index(path)
     version = int(str(index["format_version"]).split(".")[0])
     listed, model_id = _listed_v1(path, index) if version == 1 else _listed_v2(path, index)
-    faults, frames = Faults(), {}
+    faults, frames, model, visualization = Faults(), {}, ("", ""), None
     with faults.noting():
         first, *others = _files(path, listed, "sbml", within)
         if others:
@@ -101,14 +103,27 @@ def read_tables(path: Path, within: Path | None = None) -> Tables:
             else:
                 files = _files(path, listed, kind, within)
                 frames[kind] = _join([read_petab_table(file, kind) for file in files])
+    # No result depends on it, so it is no reason to refuse a problem.
+    with suppress(OdeBayesError):
+        files = _files(path, listed, "visualization", within)
+        visualization = _join([read_petab_table(file, "visualization") for file in files])
+    tables = Tables(version, *model, frames, model_id, visualization)
+    if faults.lines():
+        _note_misspelt(tables, faults)
+        with faults.noting():
+            definition_of(tables, probing=False)
     faults.raise_any()
-    return Tables(version, *model, frames, model_id)
+    return tables
+
+
+def _note_misspelt(tables: Tables, faults: Faults) -> None:
+    for kind, frame in tables.frames.items():
+        note_misspelt_columns(frame, kind, faults)
 
 
 def _problem(tables: Tables, name: str, solver: str) -> Problem:
     faults = Faults()
-    for kind, frame in tables.frames.items():
-        note_misspelt_columns(frame, kind, faults)
+    _note_misspelt(tables, faults)
     with faults.noting():
         problem = Problem(tables, name, solver=solver)
     faults.raise_any()

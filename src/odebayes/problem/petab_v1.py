@@ -7,16 +7,20 @@ from dataclasses import replace
 import sympy as sp
 
 from odebayes.errors import did_you_mean
-from odebayes.model.sbml import read_sbml
 from odebayes.model.system import System, Values, symbol
-from odebayes.problem.cells import Names, Row, require_columns, rows_of
+from odebayes.problem.cells import Names, Row, rows_of
 from odebayes.problem.definition import Definition, Parameter, Period
 from odebayes.problem.measurements import read_measurements
 from odebayes.problem.observables import read_observables
 from odebayes.problem.parameters import read_parameter, read_prior
 from odebayes.problem.priors import LOG_BASES, Prior
 from odebayes.problem.tables import Faults, Tables
-from odebayes.problem.validation import check_parameter, check_usage, refuse_columns
+from odebayes.problem.validation import (
+    check_parameter,
+    check_usage,
+    readable_parts,
+    refuse_columns,
+)
 
 _REQUIRED = {
     "parameter": ("parameterId", "parameterScale", "estimate"),
@@ -41,12 +45,10 @@ _PRIORS = {
 
 def read_v1(tables: Tables, probing: bool) -> Definition:
     """When `probing`, measurements may be blank and conditions may set any parameter."""
-    faults, frames = Faults(), tables.frames
-    for kind, columns in _REQUIRED.items():
-        require_columns(frames[kind], kind, columns, faults)
-    faults.raise_any()
+    faults = Faults()
+    tables, system = readable_parts(tables, _REQUIRED, faults)
+    frames = tables.frames
     refuse_columns(tables, _OF_VERSION_2, faults)
-    system = read_sbml(tables.sbml, tables.sbml_source)
     parameters = tuple(
         _parameter(row, system) for row in rows_of(frames["parameter"], faults, "parameterId")
     )
@@ -68,7 +70,8 @@ def read_v1(tables: Tables, probing: bool) -> Definition:
         elif target in system.symbols and target not in settable:
             faults.add(source, f"{target} follows a rule in the model. Remove the column.")
         elif target not in {*settable, *listed}:
-            faults.add(source, f"{target!r} is not in the model.{did_you_mean(target, settable)}")
+            hint = did_you_mean(target, settable)
+            faults.add_unknown(source, f"{target!r} is not in the model.{hint}")
     conditions = {
         row.text("conditionId"): _presets(row, targets, names)
         for row in rows_of(frames["condition"], faults, "conditionId")

@@ -9,9 +9,8 @@ import sympy as sp
 
 from odebayes.errors import did_you_mean
 from odebayes.model.algebra import substitute
-from odebayes.model.sbml import read_sbml
 from odebayes.model.system import TIME, System, Values, symbol
-from odebayes.problem.cells import Names, Row, require_columns, rows_of
+from odebayes.problem.cells import Names, Row, rows_of
 from odebayes.problem.definition import Definition, Parameter, Period
 from odebayes.problem.grammar import IDENTIFIER
 from odebayes.problem.measurements import read_measurements
@@ -19,7 +18,12 @@ from odebayes.problem.observables import read_observables
 from odebayes.problem.parameters import read_parameter, read_prior
 from odebayes.problem.priors import Prior
 from odebayes.problem.tables import Faults, Tables
-from odebayes.problem.validation import check_parameter, check_usage, refuse_columns
+from odebayes.problem.validation import (
+    check_parameter,
+    check_usage,
+    readable_parts,
+    refuse_columns,
+)
 
 _REQUIRED = {
     "parameter": ("parameterId", "estimate"),
@@ -59,14 +63,12 @@ _WIDE = 100
 
 def read_v2(tables: Tables, probing: bool) -> Definition:
     """When `probing`, measurements may be blank and conditions may set any parameter."""
-    faults, frames = Faults(), tables.frames
-    for kind, columns in _REQUIRED.items():
-        require_columns(frames[kind], kind, columns, faults)
-    if len(frames["experiment"]):
-        require_columns(frames["measurement"], "measurement", ["experimentId"], faults)
-    faults.raise_any()
+    faults, required = Faults(), dict(_REQUIRED)
+    if len(tables.frames.get("experiment", ())):
+        required["measurement"] += ("experimentId",)
+    tables, system = readable_parts(tables, required, faults)
+    frames = tables.frames
     refuse_columns(tables, _OF_VERSION_1, faults)
-    system = read_sbml(tables.sbml, tables.sbml_source)
     aliases = _aliases(frames["mapping"], system, faults)
     parameters = _parameters(frames["parameter"], system, aliases, faults)
     listed = {parameter.id: parameter.symbol for parameter in parameters}
@@ -179,7 +181,7 @@ def _conditions(
         if not row.text("conditionId"):
             row.fault("conditionId is empty. Give one, or remove the row.")
         elif target is None:
-            row.fault(f"targetId {name!r} is not in the model.{did_you_mean(name, names)}")
+            row.unknown(f"targetId {name!r} is not in the model.{did_you_mean(name, names)}")
         elif target in barred:
             row.fault(f"{name} is in the parameter table too. Remove it from one.")
         elif system.holder(target) is None:
@@ -221,7 +223,7 @@ def _periods(
     plain = {s for s, value in system.initial.items() if value.is_Number and s not in steps[first]}
     for value, row in () if probing else steps[first].values():
         for name in sorted(s.name for s in value.free_symbols - given - plain - {TIME}):
-            row.fault(
+            row.unknown(
                 f"targetValue uses {name}, which has no value yet in an experiment's first period. "
                 "Use numbers and ids from the parameter table."
             )

@@ -18,7 +18,7 @@ def keep_measurements(tables: Tables, rows: Indices | Mask) -> Tables:
     used = names_in_use(part) | read_sbml(tables.sbml, tables.sbml_source).symbols.keys()
     parameters = part.frames["parameter"]
     kept = parameters[parameters["parameterId"].isin(used)]
-    return replace(part, frames={**part.frames, "parameter": kept})
+    return replace(part, frames={**part.frames, "parameter": kept}, visualization=None)
 
 
 def split(tables: Tables, column: str) -> dict[Any, Tables]:

@@ -44,6 +44,7 @@ COLUMNS = {
     ),
     "experiment": OPTIONAL["experiment"],
     "mapping": (*OPTIONAL["mapping"], "name"),
+    "visualization": ("plotId", "plotName", "datasetId", "xValues", "yValues"),
 }
 # Under this name the YAML file declares what goes beyond PEtab.
 EXTENSION = "odebayes"
@@ -68,6 +69,8 @@ class Tables:
     # One for each of the version's KINDS.
     frames: Mapping[str, pd.DataFrame]
     model_id: str = "model"
+    # Only passed on, for other tools to plot from. It is no part of the fingerprint.
+    visualization: pd.DataFrame | None = None
 
     def replacing(self, **frames: pd.DataFrame) -> "Tables":
         """With other frames, which may hold numbers."""
@@ -76,13 +79,15 @@ class Tables:
 
     def files(self) -> dict[str, bytes]:
         """A PEtab problem whose entry point is problem.yaml."""
-        kinds = [
-            kind
+        frames = {
+            kind: self.frames[kind]
             for kind in KINDS[self.version]
             if self.version == 1 or kind not in OPTIONAL or len(self.frames[kind])
-        ]
-        texts = {f"{kind}s.tsv": as_tsv(self.frames[kind], kind) for kind in kinds}
-        index = self._index(kinds)
+        }
+        if self.visualization is not None:
+            frames["visualization"] = self.visualization
+        texts = {f"{kind}s.tsv": as_tsv(frame, kind) for kind, frame in frames.items()}
+        index = self._index(list(frames))
         if features := self.extensions():
             index["extensions"] = {EXTENSION: {"version": "1", "required": True, "uses": features}}
         texts |= {"model.xml": self.sbml, "problem.yaml": yaml.safe_dump(index, sort_keys=False)}
@@ -109,7 +114,8 @@ class Tables:
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(repr(sorted(self.files().items())).encode()).hexdigest()
+        files = replace(self, visualization=None).files()
+        return hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()
 
 
 def as_text(frame: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -183,12 +189,19 @@ class Faults:
     def __init__(self) -> None:
         # The rows that have a fault, by file and then message.
         self._rows: dict[str, dict[str, dict[str, None]]] = {}
+        # What could not be read at all: "model", "condition table" and so on.
+        self.unread: set[str] = set()
 
     def add(self, place: object, message: str) -> None:
         source, _, row = str(place).rpartition(", row ")
         if not (source and row.isdigit()):
             source, row = str(place), ""
         self._rows.setdefault(source, {}).setdefault(message, {})[row] = None
+
+    def add_unknown(self, place: object, message: str) -> None:
+        """For a name that is found nowhere, which is no fault if it may be in what is unread."""
+        if self.unread <= {"measurement table", "experiment table"}:
+            self.add(place, message)
 
     @contextmanager
     def noting(self) -> Iterator[None]:

@@ -1,14 +1,51 @@
 """Checks that hold for every version of PEtab."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
 
 from odebayes.errors import did_you_mean
+from odebayes.model.sbml import read_sbml
 from odebayes.model.system import System
 from odebayes.problem.cells import Row, rows_of
 from odebayes.problem.definition import Parameter
 from odebayes.problem.grammar import IDENTIFIER
 from odebayes.problem.space import supported_bounds
 from odebayes.problem.tables import Faults, Tables
+
+_EMPTY_MODEL = (
+    '<?xml version="1.0" encoding="UTF-8"?><sbml level="3" version="2" '
+    'xmlns="http://www.sbml.org/sbml/level3/version2/core"><model/></sbml>'
+)
+
+
+def readable_parts(
+    tables: Tables, required: Mapping[str, Sequence[str]], faults: Faults
+) -> tuple[Tables, System]:
+    """A model or table that cannot be used counts as empty, so that the rest is still checked.
+
+    An absent table, or a model without a source, was reported when its file was read.
+    """
+    system = None
+    with faults.noting():
+        system = read_sbml(tables.sbml, tables.sbml_source) if tables.sbml_source else None
+    if system is None:
+        faults.unread.add("model")
+    frames = dict(tables.frames)
+    for kind, columns in required.items():
+        frame = frames.get(kind)
+        missing = [] if frame is None else [column for column in columns if column not in frame]
+        for column in missing:
+            faults.add(
+                frames[kind].attrs.get("source", f"{kind} table"),
+                f"the column {column} is missing. Add it; the header has "
+                f"{', '.join(frames[kind])}.",
+            )
+        if frame is None or missing:
+            faults.unread.add(f"{kind} table")
+            frames[kind] = pd.DataFrame(columns=list(columns))
+    return replace(tables, frames=frames), system or read_sbml(_EMPTY_MODEL, "model")
 
 
 def check_parameter(row: Row, parameter: Parameter, system: System) -> None:
@@ -60,7 +97,7 @@ def names_in_use(tables: Tables) -> set[str]:
 def check_usage(tables: Tables, system: System, faults: Faults) -> None:
     """A misspelt parameter would be estimated to no effect, while the intended one stayed fixed."""
     known = {*system.symbols, *names_in_use(tables)}
-    for row in rows_of(tables.frames["parameter"], faults):
+    for row in () if faults.unread else rows_of(tables.frames["parameter"], faults):
         name = row.text("parameterId")
         if name and name not in known:
             row.fault(
