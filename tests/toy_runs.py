@@ -39,10 +39,14 @@ def _cells(names, truth, values):
     return build(pairing_model(), parameters, [observable("y", "A", 0.05)], measurements)
 
 
-def start(arguments, out, *place):
+def start(arguments, out, *place, **options):
     command = [sys.executable, "-m", "odebayes", *arguments, "--seed", 3, "--out", out, *place]
     return subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        list(map(str, command)),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
     )
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from problems import curve, parameter, write
@@ -38,10 +39,11 @@ def test_help_imports_no_numerical_library():
 
 
 @pytest.mark.parametrize("name", [command.name for command in application().registered_commands])
-def test_every_command_has_help(odebayes, name):
+def test_every_command_has_help_and_is_in_the_manual(odebayes, name):
     status, text = odebayes(name, "--help")
     assert status == 0
     assert f"Usage: odebayes {name}" in text
+    assert f"\n| `{name}" in (Path(__file__).parents[2] / "docs/command-line.md").read_text("utf-8")
 
 
 def test_fit_reports_and_says_whether_it_is_reliable(odebayes, yaml, tmp_path):

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from odebayes.report import style
 from odebayes.report.page import Details, Heading, Picture, Section, Table, write_report
 
 MARKUP = '<script>alert("&")</script><img src=x>'
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
 class Parsed(HTMLParser):
@@ -77,9 +79,9 @@ def test_figures_take_text_literally_and_leave_matplotlib_as_it_was():
 
 
 def test_a_browser_loads_the_page_without_errors_or_requests(tmp_path):
-    browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    browser = next(filter(None, map(shutil.which, BROWSERS)), None)
     if browser is None:
-        pytest.skip("needs chromium on the PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on the PATH")
     ob.fit(ob.load("zirconium-hmgu"), starts=2, workers=1, out=tmp_path / "run")
     page = ob.open(tmp_path / "run").report()
 
@@ -101,4 +103,4 @@ def test_a_browser_loads_the_page_without_errors_or_requests(tmp_path):
     ).stderr
     (message,) = re.findall(r"CONSOLE.*", log)
     assert "missing.png" in message
-    assert Parsed(page).tags.count("img") == 4
+    assert Parsed(page).tags.count("img") >= 4

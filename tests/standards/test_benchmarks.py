@@ -30,7 +30,7 @@ def peer_log_likelihood(path):
 
     index = yaml.safe_load(path.read_text())
     index["problems"][0].pop("visualization_files", None)
-    problem = petab.v1.Problem.from_yaml(index, base_path=path.parent)
+    problem = petab.v1.Problem.from_yaml(index, base_path=str(path.parent))
     folder = cache_folder() / "peer-values" / path.parent.name
     creator = PetabImporter(
         problem, output_folder=str(folder), model_name=folder.name, validate_petab=False

@@ -10,11 +10,14 @@ import numpy as np
 import psutil
 import pytest
 import toy_tasks as toy
+from problems import build, observable, pairing_model, parameter
 
+import odebayes as ob
 from odebayes.errors import OdeBayesError
 from odebayes.tasks import TaskFailure
 from odebayes.workflow import executors
 from odebayes.workflow import runner as runner_module
+from odebayes.workflow.directory import result_digest
 from odebayes.workflow.runner import StageRunner
 from odebayes.workflow.store import TaskStore
 
@@ -144,6 +147,29 @@ def test_the_default_worker_count_honours_affinity_and_memory(tmp_path, monkeypa
 def test_a_bad_place_is_bad_input(where):
     with pytest.raises(OdeBayesError, match="workers|executor"):
         run(toy.draw, 0, [0], **where)
+
+
+def test_conditions_on_threads_give_the_same_bits(monkeypatch):
+    from odebayes.model.cvodes import core
+
+    names = ["low", "middle", "high"]
+    problem = build(
+        pairing_model(),
+        [parameter("k", 0.5, 0.01, 10)],
+        [observable("y", "A", 0.1)],
+        {"time": 2, "measurement": [0.5, 0.7, 0.8], "simulationConditionId": names},
+        {"conditionId": names, "a0": [1, 2, 4]},
+    )
+    asked, together = [], core.run_simulations
+    monkeypatch.setattr(core, "run_simulations", lambda *a: asked.append(a[-1]) or together(*a))
+    expected = ob.fit(problem, starts=2, workers=1)
+    assert not asked
+    threaded = problem.with_threads(2)
+    assert result_digest(ob.fit(threaded, starts=2, workers=1)) == result_digest(expected)
+    assert set(asked) == {2}
+    assert threaded.gradient([0.0]).tolist() == problem.gradient([0.0]).tolist()
+    with pytest.raises(OdeBayesError, match="threads"):
+        problem.with_threads(0)
 
 
 def test_a_task_cannot_change_its_item():

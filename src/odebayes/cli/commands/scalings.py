@@ -13,14 +13,14 @@ def command(
     """Find scalings that no data can detect, and write the decoupled problem."""
     from odebayes.problem.loading import load
     from odebayes.stages.scalings import scalings
+    from odebayes.workflow.files import write_bytes
 
     result = scalings(load(problem), time=time, out=out)
     offered = {"decoupled": len(result.substitutions), "reduced": any(result.invariances["fix"])}
     for name, differs in offered.items():
         if differs:
             folder = out / "scalings" / name
-            folder.mkdir(exist_ok=True)
             for file, content in getattr(result, name).tables.files().items():
-                (folder / file).write_bytes(content)
+                write_bytes(folder / file, content)
             print(f"The {name} problem: {folder / 'problem.yaml'}")
     finish(out, result)
