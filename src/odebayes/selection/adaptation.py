@@ -83,7 +83,9 @@ class Explorer:
             walkers = draws[resample(work.rng, flat, population_size(work) // 4)]
         else:
             walkers = anneal(work, self.atlas, self.atlas, reserve)[-1].points[1::2]
-        ends, visited = self._walk(Points.join([walkers, self.scouts] if self.scouts else [walkers]))
+        ends, visited = self._walk(
+            Points.join([walkers, self.scouts] if self.scouts else [walkers])
+        )
         if self.scouts:
             self.scouts = ends[len(walkers) :]
         level, relative = log_mean(log_weights)
@@ -102,7 +104,6 @@ class Explorer:
         self._core = fit_atlas(work.rng, charts(work.space), x, weights, weights.sum() + ess, most)
         self._patch(Points.join([ends, draws[np.argsort(-log_weights)[:PATCHES]]]), level)
         self._turn += 1
-        global LAST; LAST=(round(ess),round(float(efficiency),4),work.tally.solves)
         return float(efficiency)
 
     def _patch(self, points: Points, level: float) -> None:

@@ -91,7 +91,12 @@ def around_modes(space: Any, x: Floats, covariances: Floats, log_masses: Floats)
 
 
 def fit_atlas(
-    rng: np.random.Generator, systems: list[Coordinates], x: Floats, weights: Floats, ess: float, most: int
+    rng: np.random.Generator,
+    systems: list[Coordinates],
+    x: Floats,
+    weights: Floats,
+    ess: float,
+    most: int,
 ) -> Atlas:
     """For weighted draws that are worth `ess` independent ones, with `most` components a chart."""
     kept = weights > 1e-6 * weights.mean()

@@ -69,7 +69,9 @@ def _advance(problem: Any, item: tuple[Atlas, Sampler, int, bool, int, int]) -> 
 @np.errstate(all="ignore")
 def _curvature(problem: Any, x: Floats) -> Curvature:
     target, tally = Target(problem), Tally()
-    return Curvature(local_covariances(target, target.evaluate(x, tally), np.ones(len(x)), tally), tally)
+    return Curvature(
+        local_covariances(target, target.evaluate(x, tally), np.ones(len(x)), tally), tally
+    )
 
 
 def _find_seeds(problem: Any, candidates: Candidates) -> Seeds:
