@@ -71,10 +71,12 @@ def write_report(
     *,
     simulated: bool = False,
     facts: Mapping[str, object] | None = None,
+    opening: Sequence[Block] = (),
 ) -> Path:
     """Write the page. It opens with every verdict, the unreliable ones first.
 
-    `facts`, such as the seed and library versions, are listed at the end.
+    `facts`, such as the seed and library versions, are listed at the end. The blocks of `opening`
+    come before the verdicts.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("odebayes.report", "."),
@@ -91,6 +93,7 @@ def write_report(
         unreliable=[s for s in sections if s.reliable is not None and not s.reliable],
         simulated=simulated,
         facts=facts or {},
+        opening=opening,
     )
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
