@@ -30,6 +30,7 @@ _HOMES = {
     "analyze": "stages.analyze",
     "export": "stages.export",
     "open": "stages.run",
+    "study": "studies.running",
 }
 
 __all__ = ["OdeBayesError", *_HOMES]

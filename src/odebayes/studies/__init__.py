@@ -1,0 +1,1 @@
+"""The published case studies, each a worked example of the public API."""

@@ -1,0 +1,105 @@
+"""`ob.study`: runs a published study, and writes its tables, figures and report."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from odebayes import __version__
+from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.report.page import Heading, Table, write_report
+from odebayes.studies.findings import Findings
+from odebayes.studies.setting import Study
+from odebayes.workflow.files import read_json, replacing, write_json, write_table
+
+# Each is a module with TITLE, SOURCE, SIZES as {name: (default, published)}, and run(study).
+NAMES = (
+    "jak2-stat5",
+    "epo-receptor",
+    "zirconium",
+    "single-cell",
+    "dimerization",
+    "analytic-evidence",
+    "noise-model",
+    "optimizers",
+)
+_WRITTEN = ("report.html", "runs", "tables", "figures")
+
+
+def study(
+    name: str,
+    out: Path | str,
+    *,
+    full: bool = False,
+    data: Path | str | None = None,
+    sizes: Mapping[str, int] | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    executor: Any = None,
+) -> Findings:
+    """Reproduce a published study in `out`. Calling it again with the same `out` resumes.
+
+    `full` uses the published sample sizes, and `sizes` sets some by name. `data` is a folder of
+    measurements to use instead of downloaded or simulated ones.
+    """
+    if name not in NAMES:
+        raise OdeBayesError(
+            f"There is no study {name!r}.{did_you_mean(str(name), NAMES)} "
+            f"The studies are {', '.join(NAMES)}."
+        )
+    module = import_module(f"odebayes.studies.{name.replace('-', '_')}")
+    chosen = _sizes(module.SIZES, full, sizes or {})
+    folder = None if data is None else Path(data).expanduser()
+    if folder and not folder.is_dir():
+        raise OdeBayesError(f"--data {folder} is not a folder.")
+    out = Path(out).expanduser()
+    _claim(out, {"study": name, "full": bool(full), "seed": int(seed)})
+
+    setting = Study(out, chosen, folder, seed, workers, executor)
+    parts = list(module.run(setting))
+    findings = Findings(name, parts, setting.simulated, out / "report.html")
+    claims = findings.claims
+    write_table(out / "tables" / "claims.tsv", claims)
+    shown = claims.rename(columns=str.capitalize).rename_axis("Subject")
+    opening = Table(shown, f"From {module.SOURCE}.", (claims["outcome"] == "differs").tolist())
+    facts = {"Sizes": ", ".join(f"{key}={size:,}" for key, size in chosen.items())}
+    with replacing(findings.report) as partial:
+        write_report(
+            partial,
+            module.TITLE,
+            [part.section for part in parts],
+            simulated=setting.simulated,
+            facts=facts | {"Seed": str(seed), "Version": f"odebayes {__version__}"},
+            opening=[Heading("The published claims and our results"), opening],
+        )
+    return findings
+
+
+def _sizes(
+    known: Mapping[str, tuple[int, int]], full: bool, given: Mapping[str, int]
+) -> dict[str, int]:
+    for key, size in given.items():
+        if key not in known:
+            raise OdeBayesError(
+                f"This study has no size {key!r}.{did_you_mean(str(key), known)} "
+                f"Its sizes are {', '.join(known)}."
+            )
+        if not isinstance(size, Integral) or size < 2:
+            raise OdeBayesError(f"The size {key} is {size!r}. Give a whole number of at least 2.")
+    return {key: int(given.get(key, pair[bool(full)])) for key, pair in known.items()}
+
+
+def _claim(out: Path, request: dict[str, Any]) -> None:
+    saved = read_json(out / "study.json")
+    if saved is None:
+        if taken := [out / name for name in _WRITTEN if (out / name).exists()]:
+            raise OdeBayesError(
+                f"{taken[0]} exists and is not part of a study. Choose another --out."
+            )
+        write_json(out / "study.json", request)
+    elif saved != request:
+        raise OdeBayesError(
+            f"{out} holds another study or other options: {saved}. Repeat those to resume it, or "
+            "choose another --out."
+        )
