@@ -32,9 +32,7 @@ def measure(author):
     away = near_nominal(problem, 0.1, 2)
     rough, exact = problem.gradient(away), tight.gradient(away)
     value = cpu_seconds(problem.log_likelihood, points)
-    gradient = cpu_seconds(
-        lambda x: problem.linearize(x, *problem.solve_with_sensitivities(x)), few
-    )
+    gradient = cpu_seconds(problem.gradient, few)  # which forms the Gauss-Newton matrix too
     row = {
         "rtol": problem.accuracy.rtol,
         "value error": np.abs(errors).max(),

@@ -82,6 +82,13 @@ def test_scale_and_offset_on_a_log_scale_need_no_solve():
     assert (result.solves, result.jacobians) == (1, 0)
 
 
+@pytest.mark.parametrize(("formula", "start"), [("1 + k * time", -9), ("1 + time / k", 9)])
+def test_a_descent_leaves_a_plateau_in_either_direction(formula, start):
+    problem = curve(formula, [parameter("k", 1, 1e-10, 1e10)], TIMES, 1 + TIMES, 1)
+    ended = minimize(Objective(problem), np.array([start + 0.0]), tolerance=1e-2, reach=0.7)
+    assert ended.x == pytest.approx([0], abs=0.01)
+
+
 def test_failed_integrations_are_counted_and_survived():
     parameters = [parameter("k", 0.5, -20, 5, "lin")]
     rows = {"time": TIMES, "measurement": 1 / (1 + 0.5 * TIMES)}

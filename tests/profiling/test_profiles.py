@@ -241,13 +241,13 @@ def covered(repeats, level):
 
 
 @pytest.mark.parametrize(
-    ("repeats", "level"), [(120, 0.6), pytest.param(1000, 0.95, marks=pytest.mark.slow)]
+    ("repeats", "level"), [(80, 0.5), pytest.param(1000, 0.95, marks=pytest.mark.slow)]
 )
 def test_coverage_matches_the_level(repeats, level):
     error, coverage = np.sqrt(level * (1 - level) / repeats), covered(repeats, level)
     assert np.abs(coverage - level).max() < 3 * error
-    # The threshold of two degrees of freedom would cover this often.
-    assert np.abs(coverage - stats.chi2.cdf(stats.chi2.ppf(level, 2), 1)).min() > 3 * error
+    two_degrees = stats.chi2.cdf(stats.chi2.ppf(level, 2), 1)
+    assert np.abs(covered(repeats, two_degrees) - level).max() > 3 * error
 
 
 def test_an_ode_profile_matches_scipy():

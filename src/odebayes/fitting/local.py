@@ -10,15 +10,14 @@ import numpy as np
 
 from odebayes.arrays import Floats, Mask
 from odebayes.fitting.objective import Objective, Point
+from odebayes.fitting.plateaus import leaps
 from odebayes.fitting.region import TrustRegion
+from odebayes.fitting.secants import Sensitivities
 
 CONVERGED = "converged"
 OUT_OF_STEPS = "iteration limit"
 FAILED = "solver failure"
 
-# Steps between sensitivity solves, as long as each gains a fair share of what it predicts.
-_REUSES = 6
-_FAIR_RATIO = 0.25
 _INNER_STEPS = 8
 _WORTHWHILE = 0.01
 
@@ -53,7 +52,7 @@ def minimize(
     confirm: bool = True,
     to_beat: float = np.inf,
 ) -> LocalResult:
-    """Stops when a step promises less than `tolerance`.
+    """Stops when a step promises less than `tolerance` and no parameter can leave a plateau.
 
     No step moves a parameter more than `reach` large steps (decades, on a log scale). A `damping`
     of None starts with a short step down the gradient. `nested` turns on the inner optimisation.
@@ -65,7 +64,7 @@ def minimize(
     free = np.ones(len(x0), dtype=bool) if free is None else free
     needs_solves = bool((free & problem.dynamic).any())
     inner = free & ~problem.dynamic if nested and needs_solves else np.zeros_like(free)
-    solves, failures, jacobians = 0, 0, 0
+    solves, failures = 0, 0
 
     def evaluate(x: Floats, states: Floats | None, accuracy: float) -> Point:
         nonlocal solves, failures
@@ -74,61 +73,73 @@ def minimize(
         failures += states is None and bool(np.isnan(point.states).any())
         return _settle(objective, point, inner, accuracy) if inner.any() else point
 
+    def off_plateau(point: Point, wanted: float) -> Point | None:
+        # Secant updates swamp the tiny sensitivities of a plateau.
+        if needs_solves and slopes.last_solved is None:
+            return None
+        quadratic = objective.quadratic(point, slopes.last_solved)
+        for index, x in leaps(space, point.x, quadratic, free, wanted):
+            trial = evaluate(x, None if problem.dynamic[index] else point.states, wanted)
+            if trial.objective < point.objective - wanted:
+                return trial
+        return None
+
     point = evaluate(x0.clip(space.lower, space.upper), None, tolerance)
-    region = TrustRegion(space, free, reach, damping)
-    slopes, age, quadratic = None, 0, None
+    region, slopes = TrustRegion(space, free, reach, damping), Sensitivities(problem, needs_solves)
     if needs_solves and near and near.sensitivities is not None and point.objective < np.inf:
-        slopes, age = _carry(near.sensitivities, near.x, near.states, point, objective), 1
-    status, rejected = OUT_OF_STEPS if free.any() else CONVERGED, False
-    history = [point.objective]
+        slopes.borrow(near.sensitivities, near.x, near.states, point)
+    status, rejected, quadratic = OUT_OF_STEPS if free.any() else CONVERGED, False, None
+    history, last_leap = [point.objective], 0
     while len(history) <= max_steps and point.objective < np.inf and free.any():
-        if needs_solves and (slopes is None or age > _REUSES):
-            fresh, jacobians = problem.sensitivities(point.x), jacobians + 1
-            if np.isnan(fresh).any():
+        if slopes.stale:
+            if not slopes.solve(point.x):
                 status, failures = FAILED, failures + 1
                 break
-            slopes, age, quadratic, rejected = fresh, 0, None, False
-        if quadratic is None:
-            quadratic = objective.quadratic(point, slopes)
+            quadratic, rejected = None, False
+        quadratic = quadratic or objective.quadratic(point, slopes.values)
         wanted = max(tolerance, _WORTHWHILE * (point.objective - to_beat))
         step = region.propose(point.x, quadratic, 0.0 if rejected else wanted)
-        creeping = len(history) > 20 and history[-20] - point.objective < 10 * wanted
+        creeping = len(history) > last_leap + 20 and history[-20] - point.objective < 10 * wanted
         if step.gain < wanted or creeping:
-            if age == 0 or creeping or not confirm:
-                status = CONVERGED
-                break
-            age = _REUSES + 1
+            if slopes.fresh or creeping or not confirm:
+                if not (landed := off_plateau(point, wanted)):
+                    status = CONVERGED
+                    break
+                point, quadratic, rejected, last_leap = landed, None, False, len(history)
+                history.append(point.objective)
+            slopes.expire()
             continue
         trial = evaluate(
             step.x, None if needs_solves else point.states, max(tolerance, step.gain / 30)
         )
         ratio = (point.objective - trial.objective) / step.gain
-        if age > 0 and ratio < _FAIR_RATIO:
-            age = _REUSES  # blame the sensitivities before the damping
-        else:
+        to_blame = slopes.take_blame(ratio)
+        if not to_blame or (ratio > 0 and not slopes.stale):
             region.update(ratio)
+        elif not slopes.stale:
+            region.shrink()
+            slopes.learn(point, trial)
+            quadratic = None
         if ratio > 0:
-            if slopes is not None:
-                slopes, age = _carry(slopes, point.x, point.states, trial, objective), age + 1
-            point, quadratic, rejected = trial, None, False
+            slopes.carry(point.x, point.states, trial)
+            point, quadratic = trial, None
             history.append(point.objective)
-        else:
-            age, rejected = age + (age > 0), True
+        rejected = not ratio > 0
     if point.objective == np.inf:
         status = FAILED
-    gradient, hessian = quadratic or objective.quadratic(point, slopes)
+    gradient, hessian = quadratic or objective.quadratic(point, slopes.values)
     return LocalResult(
         point.x,
         point.objective,
         point.log_likelihood,
         status,
-        jacobians,
+        slopes.solves,
         solves,
         failures,
         gradient,
         hessian,
         point.states,
-        slopes,
+        slopes.values,
     )
 
 
@@ -151,18 +162,3 @@ def _settle(objective: Objective, point: Point, inner: Mask, tolerance: float) -
             if step.gain < 10 * tolerance:
                 break
     return point
-
-
-@np.errstate(all="ignore")
-def _carry(slopes: Floats, x: Floats, states: Floats, to: Point, objective: Objective) -> Floats:
-    """Broyden's update. Most states are near power laws, so it works on their logarithms."""
-    problem = objective.problem
-    moved = (to.x - x) * problem.dynamic
-    weights = moved / problem.space.large_step(x) ** 2
-    if not weights.any():
-        return slopes
-    ratio = to.states / states
-    steady = (ratio > 1e-3) & (ratio < 1e3)
-    change = np.where(steady, states * np.log(ratio), to.states - states)
-    updated = slopes + np.outer(change - slopes @ moved, weights / (weights @ moved))
-    return updated * np.where(steady, ratio, 1.0)[:, None]

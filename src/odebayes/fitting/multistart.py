@@ -12,7 +12,7 @@ from odebayes.errors import OdeBayesError
 from odebayes.fitting.basins import SAME_LEVEL, Basin
 from odebayes.fitting.local import OUT_OF_STEPS
 from odebayes.fitting.methods import Attempt, attempt, check_method
-from odebayes.fitting.search import Outcome, Start, converge, polish, search
+from odebayes.fitting.search import Outcome, Start, converge, persevere, polish, search
 from odebayes.fitting.starts import SPREADS
 from odebayes.tasks import Runner, TaskFailure
 
@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 _DEFAULT_STARTS = (20, 50, 100)
 _ENOUGH_REPEATS = 3
 # Microseconds a likelihood. Below this, a problem with several optima is worth the middle count.
-_CHEAP = 1000
+_CHEAP = 2500
+# The best starts go on, a pair at a time, for as long as that matters.
+_PAIR, _MOST_PERSEVERING = 2, 8
 # Optima that starts only passed through are kept if they are among the best few and near the best.
 _MOST_PASSED, _NEAR = 8, 20.0
 _COUNTS = ("jacobians", "solves", "failures", "seconds")
@@ -127,6 +129,7 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
         return [_or_failed(result, s.x) for result, s in zip(results, starts, strict=True)]
 
     seed, outcomes, automatic = options.seed, list[Outcome](), options.method == "auto"
+    persevered: set[int] = set()
     counts = _DEFAULT_STARTS if automatic else _DEFAULT_STARTS[:1]
     guessed = run(
         [Start(x, seed, 0) for x in (() if options.guesses is None else options.guesses)], "guesses"
@@ -134,6 +137,8 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
     for count in counts if options.starts is None else (options.starts,):
         points = SPREADS[options.spread](problem.space, count, seed)
         outcomes += run([Start(points[i], seed, i) for i in range(len(outcomes), count)], "starts")
+        if automatic:
+            _persevere(problem, outcomes, persevered, seed, runner)
         objectives = np.array([outcome.end.objective for outcome in outcomes + guessed])
         repeats = _repeats(objectives)
         searched = count > _DEFAULT_STARTS[0] or problem.cost >= _CHEAP or repeats >= count
@@ -158,6 +163,33 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
     status = polished.status if polished.status == OUT_OF_STEPS else outcomes[best].status
     outcomes[best] = replace(_charged(outcomes[best], polished), end=end, status=status)
     return _summary(outcomes, [basin for _, basin in passed])
+
+
+def _persevere(
+    problem: "Problem", outcomes: list[Outcome], done: set[int], seed: int, runner: Runner
+) -> None:
+    """Lets the best starts hop on, since many starts can agree on an optimum that is not the best.
+
+    It stops at the first pair that finds nothing new, if the best has been reached often enough.
+    """
+    for _ in range(_MOST_PERSEVERING // _PAIR):
+        objectives = np.array([outcome.end.objective for outcome in outcomes])
+        ranked = [i for i in np.argsort(objectives, kind="stable").tolist() if i not in done]
+        chosen = [i for i in ranked[:_PAIR] if objectives[i] < np.inf]
+        if not chosen or _repeats(objectives) == np.isfinite(objectives).sum():
+            return
+        starts = [Start(outcomes[i].end.x, seed, i) for i in chosen]
+        results = runner.map(persevere, problem, starts, label="best starts")
+        for number, result in zip(chosen, results, strict=True):
+            old = _charged(outcomes[number], new := _or_failed(result, outcomes[number].end.x))
+            outcomes[number] = replace(old, passed=old.passed + new.passed)
+            if new.end.objective < old.end.objective:
+                passed = (*outcomes[number].passed, old.end)
+                outcomes[number] = replace(old, end=new.end, status=new.status, passed=passed)
+        done.update(chosen)
+        after = np.array([outcome.end.objective for outcome in outcomes])
+        if after.min() > objectives.min() - SAME_LEVEL and _repeats(after) >= _ENOUGH_REPEATS:
+            return
 
 
 def _converge_passed(

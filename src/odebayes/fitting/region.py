@@ -66,6 +66,11 @@ class TrustRegion:
         moved[free] = np.where(step == low, bounds[0], np.where(step == high, bounds[1], there))
         return Step(moved, gain)
 
+    def shrink(self) -> None:
+        """A little, after a failed step that may be the fault of old sensitivities."""
+        assert self.damping is not None
+        self.damping *= 2
+
     def update(self, ratio: float) -> None:
         """`ratio` is the last step's actual decrease over its predicted one."""
         assert self.damping is not None

@@ -1,8 +1,9 @@
 """One start: from a random point down to an optimum, then on to better ones nearby.
 
 Most descents end where some rate sits on a plateau or two rates have become interchangeable.
-Those parameters are the poorly determined ones, so redrawing some of them while keeping the rest
-reaches a better optimum far more often than a fresh start does.
+Those parameters are the poorly determined ones, so moving them while keeping the rest reaches a
+better optimum far more often than a fresh start does. Hops take turns: one redraws some of them,
+and the next slides along the flat directions, so that rates which trade off move together.
 """
 
 import time
@@ -14,11 +15,13 @@ import numpy as np
 from odebayes.arrays import Floats
 from odebayes.fitting.basins import SAME_LEVEL, Basin, relative_spread
 from odebayes.fitting.local import FAILED, LocalResult, minimize
-from odebayes.fitting.objective import Objective
+from odebayes.fitting.objective import Objective, Quadratic
+from odebayes.fitting.region import TrustRegion
 from odebayes.tasks import generator
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
+    from odebayes.problem.space import ParameterSpace
 
 # Short steps keep rates from leaping onto plateaus before the others have adjusted.
 _DESCENT: dict[str, Any] = {
@@ -32,8 +35,12 @@ _ROUGH_RTOL, _FINE_RTOLS, _CHECK_RTOL = 1e-6, (1e-8, 1e-10), 1e-11
 # Hops redraw half of the parameters whose spread, in decades, is above these in turn.
 _UNCERTAIN = (0.55, 0.17)
 _FLAT = 0.95
+# The standard deviation of a slide, in decades.
+_SLIDE = 2.5
 # A start ends after this many hops in a row have brought nothing.
-_PATIENCE, _MOST_HOPS = 6, 24
+_PATIENCE, _GREAT_PATIENCE, _MOST_HOPS = 12, 36, 100
+# With fewer uncertain parameters than this there is less to try, and less patience.
+_MANY = 6
 _MOST_REDRAWS = 50
 
 
@@ -57,8 +64,16 @@ class Outcome:
 
 
 def search(problem: "Problem", start: Start) -> Outcome:
+    return _hop(problem, start, generator(start.seed, 1, start.number), _PATIENCE)
+
+
+def persevere(problem: "Problem", start: Start) -> Outcome:
+    """Goes on from where a start ended, for longer."""
+    return _hop(problem, start, generator(start.seed, 3, start.number), _GREAT_PATIENCE)
+
+
+def _hop(problem: "Problem", start: Start, rng: np.random.Generator, patience: int) -> Outcome:
     space, effort = problem.space, _Effort(problem)
-    rng = generator(start.seed, 1, start.number)
     objective = Objective(problem.following(_ROUGH_RTOL))
 
     def redrawn() -> Floats:
@@ -75,16 +90,26 @@ def search(problem: "Problem", start: Start) -> Outcome:
         spread = relative_spread(space, best)
         # Observation parameters are optimised at every step, so only a plateau can trap them.
         spread[~problem.dynamic & problem.dynamic.any() & (spread < _FLAT)] = 0
-        if misses >= min(_PATIENCE, (spread > min(_UNCERTAIN)).sum()):
+        if misses >= patience * min(1, (spread > min(_UNCERTAIN)).sum() / _MANY):
             break
-        chosen = (spread > _UNCERTAIN[hop % 2]) & (rng.random(len(space)) < 0.5)
-        chosen[rng.choice(len(space), p=spread**2 / (spread @ spread))] = True
-        x = np.where(chosen, redrawn(), best.x)
+        if hop % 2:
+            x = _slide(space, best, rng)
+        else:
+            chosen = (spread > _UNCERTAIN[hop // 2 % 2]) & (rng.random(len(space)) < 0.5)
+            chosen[rng.choice(len(space), p=spread**2 / (spread @ spread))] = True
+            x = np.where(chosen, redrawn(), best.x)
         visited.append(trial := effort.minimize(objective, x, to_beat=best.objective, **_DESCENT))
         misses = 0 if trial.objective < best.objective - SAME_LEVEL else misses + 1
         best = min(best, trial, key=lambda result: result.objective)
     passed = [Basin.of(space, r) for r in visited if r is not best and r.objective < np.inf]
     return effort.finish(best.x, 3e-4, tuple(passed))
+
+
+def _slide(space: "ParameterSpace", optimum: LocalResult, rng: np.random.Generator) -> Floats:
+    """Where a random force moves the optimum: far in flat directions, hardly at all in others."""
+    force = rng.standard_normal(len(space)) / _SLIDE / space.large_step(optimum.x)
+    region = TrustRegion(space, np.ones(len(space), dtype=bool), 10 * _SLIDE, _SLIDE**-2)
+    return region.propose(optimum.x, Quadratic(force, optimum.hessian), 0.0).x
 
 
 def converge(problem: "Problem", x: Floats) -> Outcome:

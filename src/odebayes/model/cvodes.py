@@ -213,8 +213,8 @@ class Cvodes:
 
 def _sensitivity_rtols(accuracy: Accuracy) -> tuple[float, float]:
     """For the states and the tangents. A gradient needs fewer digits than a likelihood does."""
-    if accuracy.exact_sensitivities:
-        return accuracy.rtol, accuracy.rtol
+    if accuracy.sensitivity_rtols:
+        return accuracy.sensitivity_rtols
     if accuracy.follows:
         rtol = min(300 * accuracy.rtol, 3e-6)
         return rtol, 100 * rtol

@@ -26,8 +26,8 @@ class Accuracy:
     # Each solve starts from the sizes that the last one found. That is quicker along an
     # optimiser's path, but then results depend, within the tolerance, on what was solved before.
     follows: bool = False
-    # Sensitivities are as accurate as the states, not just accurate enough for a gradient.
-    exact_sensitivities: bool = False
+    # For the states and the tangents in a sensitivity solve. By default they follow from `rtol`.
+    sensitivity_rtols: tuple[float, float] | None = None
     # Courses that are solved at the same time.
     threads: int = 1
     # (courses, states) for each level of the plan.

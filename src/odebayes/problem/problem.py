@@ -23,6 +23,8 @@ from odebayes.problem.tables import Tables
 
 # Larger batches are evaluated in parts, which keeps them in the processor's cache.
 _BATCH_CELLS = 200_000
+# Microseconds a gradient. Beyond this the first call would wait too long for a check.
+_TOO_COSTLY_TO_CHECK = 2e6
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Problem:
 
     # Conditions that CVODES solves at the same time; see `with_threads`.
     _threads = 1
+    # An accuracy for likelihoods, and the one for gradients that was derived from it.
+    _gradients: tuple[Accuracy, Accuracy] | None = None
 
     def __init__(
         self, tables: Tables, name: str, *, solver: str = "auto", probing: bool = False
@@ -144,7 +148,7 @@ class Problem:
         x = self._points(x)
         if x.ndim == 2:
             return np.array([self.gradient(point) for point in x]).reshape(x.shape)
-        return self.linearize(x, *self.solve_with_sensitivities(x)).gradient
+        return self.for_gradients().linearized_at(x).gradient
 
     def simulate(self, x: ArrayLike | None = None) -> pd.DataFrame:
         """PEtab's simulation table at one point, by default the nominal one."""
@@ -221,6 +225,9 @@ class Problem:
         )
         return Linearization(value, gradient if value > -np.inf else gradient + np.nan, fisher)
 
+    def linearized_at(self, x: Floats) -> Linearization:
+        return self.linearize(x, *self.solve_with_sensitivities(x))
+
     # Accuracy.
 
     @cached_property
@@ -237,6 +244,22 @@ class Problem:
         twin = copy(self)
         twin.accuracy = accuracy
         return twin
+
+    def for_gradients(self) -> "Problem":
+        """The same problem, with its gradient checked against a tight one."""
+        accuracy = self.accuracy
+        fixed = self._simulator.exact or accuracy.sensitivity_rtols or accuracy.follows
+        if fixed or self.cost * self.jacobian_cost > _TOO_COSTLY_TO_CHECK:
+            return self
+        if self._gradients is None or self._gradients[0] is not accuracy:
+            x, space = self._reference_point(), self.space
+            x = x + 0.02 * space.large_step(x) * np.cos(2.0 * np.arange(len(x)))
+            x = x.clip(space.lower, space.upper)
+            checked = tuning.checked_for_gradients(
+                lambda trial: self.with_accuracy(trial).linearized_at(x).gradient, accuracy
+            )
+            self._gradients = accuracy, checked
+        return self.with_accuracy(self._gradients[1])
 
     def with_threads(self, threads: int) -> "Problem":
         """The same problem and results, with up to `threads` conditions solved at the same time."""
@@ -267,7 +290,7 @@ class Problem:
     def tight(self) -> "Problem":
         """The same problem, solved as accurately as the solver can."""
         rtol = min(10 * tuning.TIGHT, self.accuracy.rtol)
-        return self.with_accuracy(replace(self.accuracy, rtol=rtol, exact_sensitivities=True))
+        return self.with_accuracy(replace(self.accuracy, rtol=rtol, sensitivity_rtols=(rtol, rtol)))
 
     # Other problems from this one. Values and bounds are on the linear scale.
 

@@ -1,6 +1,7 @@
-"""Finds the loosest solver tolerance that gives the likelihood of a tight solve."""
+"""Finds the loosest solver tolerances that give the likelihood or gradient of a tight solve."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,9 @@ _LADDER = (1e-6, 3e-7, 1e-7, 3e-8, 1e-8, 1e-9, 1e-10)
 _ABSOLUTE_ERROR, _RELATIVE_ERROR = 3e-4, 3e-7
 # For a point at which nothing can be checked.
 _UNCHECKED = 1e-8
+# For gradients: the factor on the likelihood's tolerance, and the sensitivity solve's tolerance.
+_GRADIENT_LADDER = ((1, 1e-5), (1, 1e-6), (0.1, 1e-7), (0.01, 1e-8))
+_GRADIENT_ERROR = 2e-4
 
 
 def checked_accuracy(terms: Callable[[Accuracy], Floats]) -> Accuracy:
@@ -31,6 +35,19 @@ def checked_accuracy(terms: Callable[[Accuracy], Floats]) -> Accuracy:
         if max(abs(errors.sum()), np.linalg.norm(errors)) <= allowed:
             return Accuracy(rtol, sizes=sizes)
     return Accuracy(tight, sizes=sizes)
+
+
+def checked_for_gradients(gradient: Callable[[Accuracy], Floats], base: Accuracy) -> Accuracy:
+    """`gradient` is taken away from an optimum, where its relative error has a meaning."""
+    *rungs, finest = (
+        replace(base, rtol=max(factor * base.rtol, TIGHT), sensitivity_rtols=(rtol, 30 * rtol))
+        for factor, rtol in _GRADIENT_LADDER
+    )
+    reference = gradient(finest)
+    if not np.isfinite(reference).all():
+        return base
+    allowed = _GRADIENT_ERROR * np.linalg.norm(reference)
+    return next((r for r in rungs if np.linalg.norm(gradient(r) - reference) <= allowed), finest)
 
 
 def sizes_from(solve: Callable[[Accuracy], object], rtol: float) -> dict[int, Floats]:

@@ -68,7 +68,7 @@ def refit(
 def nudge_at(problem: "Problem", x: Floats) -> Floats:
     """Of uneven sizes, so that no residual is left where it was."""
     space = problem.space
-    fisher = np.diag(problem.linearize(x, *problem.solve_with_sensitivities(x)).fisher)
+    fisher = np.diag(problem.linearized_at(x).fisher)
     widest = np.minimum(space.large_step(x) / 5, prior_spreads(space))
     return (1.5 + np.cos(2.0 * np.arange(len(x)))) / 8 / np.sqrt(np.nan_to_num(fisher) + widest**-2)
 
