@@ -18,7 +18,11 @@ PUBLISHED = DATA / "petab-benchmarks"
 
 def published(author):
     """The YAML file of a published problem, from its first author's name."""
-    return next(PUBLISHED.glob(f"{author}_*/*.yaml"))
+    return min(PUBLISHED.glob(f"{author}_*/*.yaml"), key=lambda path: "test" in path.name)
+
+
+def authors():
+    return sorted(folder.name.split("_")[0] for folder in PUBLISHED.iterdir() if folder.is_dir())
 
 
 def best_known_objectives():

@@ -24,7 +24,7 @@ from odebayes.problem.tables import Tables
 # Larger batches are evaluated in parts, which keeps them in the processor's cache.
 _BATCH_CELLS = 200_000
 # Microseconds a gradient. Beyond this the first call would wait too long for a check.
-_TOO_COSTLY_TO_CHECK = 2e6
+_TOO_COSTLY_TO_CHECK = 1e6
 
 
 @dataclass(frozen=True)
@@ -253,10 +253,10 @@ class Problem:
             return self
         if self._gradients is None or self._gradients[0] is not accuracy:
             x, space = self._reference_point(), self.space
-            x = x + 0.02 * space.large_step(x) * np.cos(2.0 * np.arange(len(x)))
-            x = x.clip(space.lower, space.upper)
+            shifts = np.cos(np.outer([2, 3], np.arange(len(x)))) * [[0.005], [-0.03]]
+            points = (x + shifts * space.large_step(x)).clip(space.lower, space.upper)
             checked = tuning.checked_for_gradients(
-                lambda trial: self.with_accuracy(trial).linearized_at(x).gradient, accuracy
+                lambda trial: self.with_accuracy(trial).gradient(points), accuracy
             )
             self._gradients = accuracy, checked
         return self.with_accuracy(self._gradients[1])

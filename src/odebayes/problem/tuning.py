@@ -14,9 +14,9 @@ _LADDER = (1e-6, 3e-7, 1e-7, 3e-8, 1e-8, 1e-9, 1e-10)
 _ABSOLUTE_ERROR, _RELATIVE_ERROR = 3e-4, 3e-7
 # For a point at which nothing can be checked.
 _UNCHECKED = 1e-8
-# For gradients: the factor on the likelihood's tolerance, and the sensitivity solve's tolerance.
-_GRADIENT_LADDER = ((1, 1e-5), (1, 1e-6), (0.1, 1e-7), (0.01, 1e-8))
-_GRADIENT_ERROR = 2e-4
+# For gradients: factors on the likelihood's tolerance, for the plain and the sensitivity solve.
+_GRADIENT_LADDER = ((0.1, 30), (0.1, 3), (0.03, 0.3), (0.01, 0.03))
+_GRADIENT_ERROR, _LOOSEST_SENSITIVITIES = 3e-4, 1e-5
 
 
 def checked_accuracy(terms: Callable[[Accuracy], Floats]) -> Accuracy:
@@ -37,17 +37,24 @@ def checked_accuracy(terms: Callable[[Accuracy], Floats]) -> Accuracy:
     return Accuracy(tight, sizes=sizes)
 
 
-def checked_for_gradients(gradient: Callable[[Accuracy], Floats], base: Accuracy) -> Accuracy:
-    """`gradient` is taken away from an optimum, where its relative error has a meaning."""
-    *rungs, finest = (
-        replace(base, rtol=max(factor * base.rtol, TIGHT), sensitivity_rtols=(rtol, 30 * rtol))
-        for factor, rtol in _GRADIENT_LADDER
-    )
-    reference = gradient(finest)
+def checked_for_gradients(gradients: Callable[[Accuracy], Floats], base: Accuracy) -> Accuracy:
+    """`gradients` gives one for each of a few points away from an optimum."""
+
+    def rung(plain: float, sensitive: float) -> Accuracy:
+        rtol = float(np.clip(sensitive * base.rtol, TIGHT, _LOOSEST_SENSITIVITIES))
+        return replace(
+            base, rtol=max(plain * base.rtol, TIGHT), sensitivity_rtols=(rtol, 30 * rtol)
+        )
+
+    *rungs, finest = (rung(*factors) for factors in _GRADIENT_LADDER)
+    reference = gradients(finest)
     if not np.isfinite(reference).all():
         return base
-    allowed = _GRADIENT_ERROR * np.linalg.norm(reference)
-    return next((r for r in rungs if np.linalg.norm(gradient(r) - reference) <= allowed), finest)
+    allowed = _GRADIENT_ERROR * np.linalg.norm(reference, axis=1)
+    for trial in rungs:
+        if (np.linalg.norm(gradients(trial) - reference, axis=1) <= allowed).all():
+            return trial
+    return finest
 
 
 def sizes_from(solve: Callable[[Accuracy], object], rtol: float) -> dict[int, Floats]:
