@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from odebayes.arrays import Floats
+from odebayes.arrays import Floats, Indices
 from odebayes.sampling.clustering import fit_mixture
-from odebayes.sampling.coordinates import Coordinates
+from odebayes.sampling.coordinates import Coordinates, charts
 from odebayes.sampling.curvature import covariance
 from odebayes.sampling.mixture import Mixture, cholesky, log_total
+from odebayes.sampling.target import Points
 
 PRIOR_SHARE = 0.04
-LEAST_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +37,9 @@ class Atlas:
 
     def widened(self, space: Any, temperature: float) -> "Atlas":
         """Roughly what an atlas of the posterior becomes under the likelihood to a power."""
-        middle = space.prior_quantile(np.array([[0.16], [0.84]]) * np.ones(len(space.lower)))
 
         def widen(mixture: Mixture) -> Mixture:
-            low, high = mixture.coordinates.unbound(middle)
-            widths = (high - low) / 2 / np.sqrt(1 - temperature)
+            widths = prior_spread(space, mixture.coordinates) / np.sqrt(1 - temperature)
             whiteners = np.linalg.inv(mixture.factors)
             spread = covariance(temperature * whiteners.mT @ whiteners, widths)
             return replace(mixture, factors=cholesky(spread))
@@ -66,20 +64,21 @@ class Atlas:
         terms = np.array([*(mixture.log_density(x) for mixture in self.mixtures), log_prior])
         return log_total(terms + np.log(np.r_[self.shares, 1 - self.shares.sum()])[:, None])
 
+    def log_weights(self, points: Points) -> Floats:
+        """Likelihood times prior over this density. Their mean under it is the evidence."""
+        ratios = points.log_prior - self.log_density(points.x, points.log_prior)
+        return np.where(points.log_likelihood > -np.inf, points.log_likelihood + ratios, -np.inf)
+
 
 PRIOR = Atlas((), np.empty(0))
 
 
-def charts(space: Any) -> list[Coordinates]:
-    """The parameters as they are; probits; and logs of the positive ones on a linear scale."""
-    free = np.full(len(space.lower), np.inf)
-    systems = [Coordinates(-free, free)]
-    if np.isfinite([space.lower, space.upper]).any():
-        systems.append(Coordinates(space.lower, space.upper))
-    positive = (np.array(space.scales) == "lin") & (space.lower >= 0)
-    if positive.any():
-        systems.append(Coordinates(np.where(positive, 0, -free), free))
-    return systems
+def prior_spread(space: Any, chart: Coordinates) -> Floats:
+    """About a standard deviation of each prior."""
+    low, high = chart.unbound(
+        space.prior_quantile(np.outer([0.16, 0.84], np.ones(len(space.lower))))
+    )
+    return (high - low) / 2
 
 
 def around_modes(space: Any, x: Floats, covariances: Floats, log_masses: Floats) -> Atlas:
@@ -91,20 +90,31 @@ def around_modes(space: Any, x: Floats, covariances: Floats, log_masses: Floats)
 
 
 def fit_atlas(
-    rng: np.random.Generator,
-    systems: list[Coordinates],
-    x: Floats,
-    weights: Floats,
-    ess: float,
-    most: int,
+    rng: np.random.Generator, space: Any, x: Floats, weights: Floats, ess: float, most: int
 ) -> Atlas:
-    """For weighted draws that are worth `ess` independent ones, with `most` components a chart."""
+    """For weighted draws that are worth `ess` independent ones, with `most` components."""
     kept = weights > 1e-6 * weights.mean()
     x, weights = x[kept], weights[kept] / weights[kept].sum()
-    mixtures = [fit_mixture(rng, chart, x, weights, ess=ess, most=most) for chart in systems]
-    terms = np.array([mixture.log_density(x) for mixture in mixtures])
-    densities, shares = np.exp(terms - terms.max(axis=0)), np.ones(len(mixtures))
-    for _ in range(10):
-        shares *= densities @ (weights / (shares @ densities))
-    useful = np.flatnonzero(shares > LEAST_SHARE)
-    return Atlas.of([mixtures[index] for index in useful], shares[useful])
+    chart = most_normal_chart(charts(space), x, weights)
+    return Atlas.of([fit_mixture(rng, chart, x, weights, ess=ess, most=most)], np.ones(1))
+
+
+def most_normal_chart(systems: list[Coordinates], x: Floats, weights: Floats) -> Coordinates:
+    """Each parameter in that of the `systems` in which one normal density fits `x` best."""
+    size, places = x.shape[1], np.arange(x.shape[1])
+    z = [system.unbound(x) for system in systems]
+    slopes = np.concatenate([weights @ s.log_slopes(at) for s, at in zip(systems, z, strict=True)])
+    joint = np.atleast_2d(np.cov(np.hstack(z).T, aweights=weights, bias=True))
+
+    def entropy(choice: Indices) -> float:
+        columns = choice * size + places
+        return np.linalg.slogdet(joint[np.ix_(columns, columns)])[1] / 2 + slopes[columns].sum()
+
+    # The two ends of a ridge must change together, so the search starts from the best whole system.
+    choice = min((np.full(size, k) for k in range(len(systems))), key=entropy)
+    for place in np.tile(places, 2):
+        choice = min(
+            (np.where(places == place, k, choice) for k in range(len(systems))), key=entropy
+        )
+    lower, upper = np.array([[s.lower, s.upper] for s in systems])[choice, :, places].T
+    return Coordinates(lower, upper)

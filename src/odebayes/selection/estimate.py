@@ -1,7 +1,11 @@
 """What every evidence estimator returns."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from odebayes.arrays import Floats
 from odebayes.selection.options import METHODS
@@ -50,6 +54,12 @@ class Estimate:
     def reliable(self) -> bool:
         return not self.doubts
 
+    def doubted(self, doubt: str) -> Self:
+        return replace(self, doubts=(*self.doubts, doubt))
+
+    def meets(self, std_error: float) -> bool:
+        return self.reliable and self.std_error <= std_error
+
     @property
     def verdict(self) -> str:
         error = f" ± {self.std_error:.2g}" if math.isfinite(self.std_error) else ""
@@ -57,3 +67,9 @@ class Estimate:
         if self.reliable:
             return " ".join([f"The log evidence is {value}", *self.notes])
         return " ".join([f"An unreliable log evidence of {value}", *self.doubts, *self.notes])
+
+
+def error_of_sum(std_errors: ArrayLike, quadrature_errors: ArrayLike) -> float:
+    """Monte Carlo errors are independent, but a quadrature rule errs alike on like problems."""
+    systematic = np.sum(quadrature_errors) ** 2 - np.sum(np.square(quadrature_errors))
+    return float(np.sqrt(np.sum(np.square(std_errors)) + systematic))

@@ -1,25 +1,29 @@
 """The evidence by any method, and the route that `auto` takes among them."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
+from odebayes.fitting.multistart import Multistart
 from odebayes.selection import identities
-from odebayes.selection.adaptation import Explorer
+from odebayes.selection.adaptation import MOST_SCOUTED, Explorer
 from odebayes.selection.annealing import Stalled
-from odebayes.selection.atlas import PRIOR
 from odebayes.selection.estimate import Estimate
-from odebayes.selection.identities import Sample
 from odebayes.selection.importance import importance, prior_mean
 from odebayes.selection.laplace import laplace
-from odebayes.selection.options import EvidenceOptions
+from odebayes.selection.options import METHODS, EvidenceOptions
+from odebayes.selection.samples import Sample, from_sampler, from_walkers, given_sample
 from odebayes.selection.thermodynamic import integrate
 from odebayes.selection.work import Work
 from odebayes.tasks import Runner
 
+CHECK_ERROR = 0.05
+NOTABLE_FAILURES = 0.01
 FROM_DRAWS = {
     "bridge": identities.bridge,
     "chib": identities.chib,
@@ -31,31 +35,36 @@ FROM_DRAWS = {
 @np.errstate(all="ignore")
 def run_evidence(
     problem: Any,
-    starts: Floats,
+    fit: Multistart,
     options: EvidenceOptions,
     runner: Runner,
     *,
     posterior: Any = None,
 ) -> Estimate:
-    """`starts` are the end points of a fit, (n, d).
-
-    `posterior` has x, log_likelihood and log_prior as (chain, draw, ...), and `converged`.
-    """
+    """`posterior` is a sampler's `Draws`."""
     require_proper_priors(problem)
     if not len(problem.space.lower):
         return Estimate("prior-mean", problem.log_likelihood(np.empty(0)), 0.0, evaluations=1)
-    work = Work(problem, starts, options, runner)
+    starts = np.vstack([*(optimum.x for optimum in fit.optima), fit.points])
+    work = Work(problem, starts[np.isfinite(starts).all(axis=1)], options, runner)
     try:
         estimate = _estimate(work, posterior)
     except Stalled as reason:
         estimate = Estimate(options.method, np.nan, np.nan, doubts=(str(reason),))
     if estimate.reliable and estimate.std_error > options.std_error:
-        doubt = (
+        estimate = estimate.doubted(
             f"The error is above the requested {options.std_error:g} after "
             f"{work.tally.solves:,.0f} evaluations. Raise the budget, or accept a larger error."
         )
-        estimate = replace(estimate, doubts=(doubt,))
-    return replace(estimate, evaluations=int(work.tally.solves), failures=work.tally.failures)
+    if not (fit.reliable or work.optimum_confirmed or options.method == "prior-mean"):
+        estimate = estimate.doubted(
+            "Only one start reached the best fit, so a better mode may be missing. Run more starts."
+        )
+    solves, failures = int(work.tally.solves), work.tally.failures
+    if failures > NOTABLE_FAILURES * solves:
+        note = f"The solver failed at {failures / solves:.0%} of the points, which count as zero."
+        estimate = replace(estimate, notes=(*estimate.notes, note))
+    return replace(estimate, evaluations=solves, failures=failures)
 
 
 def require_proper_priors(problem: Any) -> None:
@@ -73,36 +82,64 @@ def _estimate(work: Work, posterior: Any) -> Estimate:
         return laplace(work)
     if method == "prior-mean":
         return prior_mean(work)
-    sample = None if posterior is None else identities.given_sample(work, posterior)
+    sample = None if posterior is None else given_sample(work, posterior)
+    if method == "auto":
+        return _auto(work, sample)
     if method in FROM_DRAWS and sample:
         return FROM_DRAWS[method](work, sample)
     explorer = Explorer(work, sample.atlas if sample else None)
-    if method == "auto":
-        return _auto(work, explorer, sample)
     if method == "importance":
-        return importance(explorer)
-    atlas = explorer.adapt(reserve=2 * work.left // 3)
-    if method in FROM_DRAWS:
-        return identities.with_own_chains(work, atlas, FROM_DRAWS[method])
-    return integrate(work, method, PRIOR, atlas)
+        return importance(explorer, work.options.std_error)
+    # The weights lead the other methods to every mode, and then check them.
+    check = importance(explorer, max(work.options.std_error, CHECK_ERROR), 3 * work.left // 4)
+    if method not in FROM_DRAWS:
+        return _cross_checked(integrate(work, method, explorer.atlas), check)
+    once = "harmonic" in method  # No number of draws would make it reliable.
+    if check.reliable and work.options.sampler == "auto":
+        estimate = from_walkers(explorer, FROM_DRAWS[method], once)
+    else:
+        estimate = from_sampler(work, explorer, FROM_DRAWS[method], once)
+    return _cross_checked(estimate, check)
 
 
-def _auto(work: Work, explorer: Explorer, sample: Sample | None) -> Estimate:
-    """Importance sampling; else a bridge to the user's draws; else tempering."""
-    first = importance(explorer, reserve=2 * work.left // 3)
-    if first.reliable and first.std_error <= work.options.std_error:
-        return first
-    tried = [first]
+def _auto(work: Work, sample: Sample | None) -> Estimate:
+    """The first of `_routes` that meets the request, or else the best."""
+    tried: list[Estimate] = []
+    with suppress(Stalled):
+        for estimate in _routes(work, sample):
+            tried.append(reduce(_cross_checked, tried, estimate))
+            if tried[-1].meets(work.options.std_error):
+                break
+    # Among unreliable ones, the bridge is the least sensitive to a poor atlas.
+    best = min(
+        tried, key=lambda e: (not e.reliable, not e.reliable and e.method != "bridge", e.std_error)
+    )
+    others = dict.fromkeys(METHODS[e.method] for e in tried if e.method != best.method)
+    return replace(best, notes=(f"Also tried: {' and '.join(others)}.",) * bool(others))
+
+
+def _routes(work: Work, sample: Sample | None) -> Iterator[Estimate]:
+    """Importance sampling; a bridge to the user's draws; one to our own; stepping stones."""
+    explorer = None
+    if work.size <= MOST_SCOUTED:
+        explorer = Explorer(work, sample.atlas if sample else None)
+        yield importance(explorer, work.options.std_error, reserve=2 * work.left // 3)
     if sample:
-        tried.append(identities.bridge(work, sample))
-    if not (tried[-1].reliable and tried[-1].std_error <= work.options.std_error):
-        # The path from the atlas is much shorter, but the prior shares none of its blind spots.
-        origin = PRIOR if explorer.scouts else explorer.atlas
-        try:
-            tried.append(integrate(work, "stepping-stone", origin, explorer.atlas))
-        except Stalled as reason:
-            tried[0] = replace(first, notes=(f"Tempering failed as well. {reason}",))
-    best = min(reversed(tried), key=lambda e: e.std_error if e.reliable else np.inf)
-    if best.method == "importance":
-        return best
-    return replace(best, notes=("Importance sampling was tried first, and fell short.",))
+        yield identities.bridge(work, sample)
+    yield from_sampler(work, explorer, identities.bridge, once=False)
+    if explorer and explorer.scouted:
+        yield integrate(work, "stepping-stone", explorer.atlas)
+
+
+def _cross_checked(estimate: Estimate, check: Estimate) -> Estimate:
+    """Chains that all miss a mode agree with each other, but not with direct weights.
+
+    An unreliable estimate is too low as a rule, so it counts only if it is the higher one.
+    """
+    excess = check.log_evidence - estimate.log_evidence
+    margin = 4.5 * np.hypot(check.std_error, estimate.std_error) + 1e-6
+    if not estimate.reliable or not (abs(excess) if check.reliable else excess) > margin:
+        return estimate
+    return estimate.doubted(
+        f"It disagrees with {METHODS[check.method]}, which gives {check.log_evidence:.2f}."
+    )

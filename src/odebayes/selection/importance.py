@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from odebayes.arrays import Floats
-from odebayes.sampling.target import Points
-from odebayes.selection.adaptation import Explorer
-from odebayes.selection.annealing import population_size
+from odebayes.selection.adaptation import Explorer, Visit
 from odebayes.selection.atlas import PRIOR, Atlas
 from odebayes.selection.estimate import Estimate
 from odebayes.selection.weights import (
@@ -17,49 +15,78 @@ from odebayes.selection.weights import (
     mean_variance,
     tail_shape,
 )
-from odebayes.selection.work import Work
+from odebayes.selection.work import Weighted, Work
 
 LEAST_DRAWS = 4000
 LEAST_EFFECTIVE = 400
-LEAST_UNSEEN = 0.01
-ATTEMPTS = 3
+MOST_UNSEEN = 0.005
+MOST_ROUNDS = 10
+# Below the first, walkers explore too slowly to vouch for the atlas.
+LEAST_EFFICIENCY, GOOD_EFFICIENCY = 0.02, 0.25
 
 
 def prior_mean(work: Work) -> Estimate:
-    return weigh(work, PRIOR, work.left, "prior-mean")[0]
+    draws = _topped_up(
+        work, PRIOR, work.draw(PRIOR, LEAST_DRAWS), work.options.std_error, work.left
+    )
+    return judged(draws.log_weights, "prior-mean")
 
 
-def importance(explorer: Explorer, reserve: int = 0) -> Estimate:
-    """Adapts the atlas and samples from it, and again if the sample raises doubts."""
-    work, draws = explorer.work, None
-    for attempt in range(ATTEMPTS):
-        atlas = explorer.adapt(reserve + (work.left - reserve) // 2, draws)
-        allowance = (work.left - reserve) // (ATTEMPTS - attempt)
-        estimate, draws = weigh(work, atlas, allowance, "importance")
-        if estimate.reliable:
-            unseen = explorer.unseen_share(draws.log_likelihood.max())
-            if unseen > max(2 * estimate.std_error, LEAST_UNSEEN):
-                doubt = f"The draws miss about {unseen:.0%} of the posterior, which chains reach."
-                estimate = replace(estimate, doubts=(doubt,))
-        if estimate.reliable or work.left <= reserve:
-            break
-    return estimate
+def importance(explorer: Explorer, std_error: float, reserve: int = 0) -> Estimate:
+    """Refits the atlas until its draws and the walkers agree that it covers the posterior.
 
-
-def weigh(work: Work, atlas: Atlas, allowance: int, method: str) -> tuple[Estimate, Points]:
-    """Draws until the standard error is as requested, or `allowance` is spent."""
-    draws = work.draw(atlas, max(LEAST_DRAWS, 8 * population_size(work)))
+    The estimate is from the last atlas alone, and from draws that it was not fitted to.
+    """
+    work, first = explorer.work, explorer.work.left
     while True:
-        ess = max(effective_count(draws.log_likelihood), 1)
-        shortfall = max(
-            (1 / ess - 1 / len(draws)) / work.options.std_error**2, LEAST_EFFECTIVE / ess
-        )
-        more = min(int(len(draws) * min(1.3 * shortfall - 1, 2)), allowance - len(draws))
-        if shortfall <= 1 or more <= 0:
-            return judged(draws.log_likelihood, method), draws
-        if atlas.mixtures and tail_shape(draws.log_likelihood) > HEAVIEST_TAIL:
-            return judged(draws.log_likelihood, method), draws
-        draws = Points.join([draws, work.draw(atlas, more)])
+        atlas = explorer.atlas
+        draws = work.draw(atlas, 3 * work.population)
+        visit = explorer.walk(draws)
+        efficiency, room = _efficiency(draws, visit), work.left - reserve
+        last = explorer.rounds >= MOST_ROUNDS or room < (first - work.left) / explorer.rounds
+        # Another round must cost less than the draws that it could save.
+        needed = _needed(std_error, efficiency)
+        cheap = efficiency > LEAST_EFFICIENCY and needed < first - work.left
+        if last or cheap or efficiency > GOOD_EFFICIENCY:
+            allowance = min(room, 4 * needed) if efficiency > LEAST_EFFICIENCY else 0
+            draws = _topped_up(work, atlas, draws, std_error, allowance)
+            estimate = _checked(judged(draws.log_weights, "importance"), draws, visit)
+            if last or estimate.meets(std_error):
+                return estimate
+        explorer.refit(draws, visit)
+
+
+def _efficiency(draws: Weighted, visit: Visit) -> float:
+    """What one draw is worth: the evidence over the weights' mean under the posterior."""
+    by_walkers = np.exp(log_mean(draws.log_weights)[0] - log_mean(visit.log_weights)[0])
+    return float(min(effective_count(draws.log_weights) / len(draws), by_walkers))
+
+
+def _needed(std_error: float, efficiency: float) -> float:
+    worth = max((1 - efficiency) / std_error**2, LEAST_EFFECTIVE)
+    return max(worth / max(efficiency, 1e-12), LEAST_DRAWS)
+
+
+def _topped_up(
+    work: Work, atlas: Atlas, draws: Weighted, std_error: float, allowance: float
+) -> Weighted:
+    """With more draws, until the error is as requested or `allowance` more will clearly not do."""
+    most = len(draws) + allowance
+    while True:
+        needed = _needed(std_error, effective_count(draws.log_weights) / len(draws))
+        more = int(min(1.2 * needed, 3 * len(draws), most)) - len(draws)
+        hopeless = needed > most and len(draws) > most / 20
+        if needed <= len(draws) or more <= 0 or hopeless:
+            return draws
+        draws = Weighted.join([draws, work.draw(atlas, more)])
+
+
+def _checked(estimate: Estimate, draws: Weighted, visit: Visit) -> Estimate:
+    unseen = np.mean(visit.log_weights > draws.log_weights.max())
+    covered = unseen <= MOST_UNSEEN and _efficiency(draws, visit) > LEAST_EFFICIENCY
+    if covered or not estimate.reliable:
+        return estimate
+    return estimate.doubted("Chains reach parts of the posterior that the draws neglect.")
 
 
 def judged(log_weights: Floats, method: str) -> Estimate:

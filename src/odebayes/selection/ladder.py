@@ -1,24 +1,28 @@
-"""Independent chains at any temperature of a path, which run on until they are precise enough."""
+"""Independent chains at any temperature, which run on until they are precise enough."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
 from odebayes.arrays import Floats
-from odebayes.sampling.kernel import Sampler
+from odebayes.sampling.coordinates import Coordinates
+from odebayes.sampling.copula import Copula, Vine
+from odebayes.sampling.kernel import Kernel, Sampler
+from odebayes.sampling.metropolis import TUNING_STEPS, Metropolis
 from odebayes.sampling.named import named_sampler
-from odebayes.sampling.target import Points
-from odebayes.selection.annealing import Level, cycle_for, guided
-from odebayes.selection.atlas import Atlas
-from odebayes.selection.moves import Roam
+from odebayes.selection.annealing import Level, guided
+from odebayes.selection.atlas import PRIOR, Atlas
+from odebayes.selection.moves import Roam, cycle_for
 from odebayes.selection.quadrature import Moments
-from odebayes.selection.weights import mean_variance, resample
+from odebayes.selection.weights import mean_variance, mixed, resample
 from odebayes.selection.work import Work
 
-# Chains and first steps. The samplers that go by a name need time to tune themselves.
-ROAMING, NAMED = (96, 24), (32, 320)
-LEAST_EFFECTIVE_PER_CHAIN = 4
+ROAMING_STEPS = 24
+LEAST_CHAINS, MOST_CHAINS = 64, 512
+# Random walks need longer chains, and so get fewer.
+WALK_STEPS, WALK_CHAINS = 160, 32
 
 
 @dataclass(eq=False)
@@ -27,91 +31,107 @@ class Rung:
 
     sampler: Sampler | None
     history: Floats
-    visited: list[Points] = field(default_factory=list)
-
-    @property
-    def warm_up(self) -> int:
-        return self.history.shape[1] // 4 if self.sampler else 0
 
     @property
     def values(self) -> Floats:
-        return self.history[:, self.warm_up :]
+        return self.history[:, self.history.shape[1] // 4 if self.sampler else 0 :]
 
     @property
     def mixed(self) -> bool:
         return self.sampler is None or mixed(self.values)
 
 
-def mixed(values: Floats) -> bool:
-    """Whether each chain, a row, has forgotten its start several times over."""
-    between = values.mean(axis=1).var()
-    return bool(between * LEAST_EFFECTIVE_PER_CHAIN <= values.var() or np.ptp(values) < 1e-6)
-
-
 class Ladder:
-    """Rungs start from the nearest of the annealed `levels`. `keep` saves the visited points."""
+    """Rungs start from the nearest of the annealed `levels`."""
 
-    def __init__(
-        self, work: Work, reference: Atlas, known: Atlas, levels: list[Level], keep: bool = False
-    ) -> None:
-        self.work, self.reference, self.levels, self.keep = work, reference, levels, keep
-        self.known = known
+    def __init__(self, work: Work, known: Atlas, levels: list[Level]) -> None:
+        self.work, self.known, self.levels = work, known, levels
         self.rungs: dict[float, Rung] = {}
         self.waypoints = np.array([level.temperature for level in levels])
-        self._chains, self._steps = ROAMING if work.options.sampler == "auto" else NAMED
+        self._name, self._chains, self._steps = work.options.sampler, WALK_CHAINS, WALK_STEPS
+        if self._name == "auto":
+            # A longer path needs more draws a rung, and wide batches cost less than long ones.
+            draws = len(levels) / work.options.std_error**2
+            self._steps = ROAMING_STEPS
+            self._chains = int(np.clip(draws / self._steps, LEAST_CHAINS, MOST_CHAINS))
 
     def visit(self, temperatures: Iterable[float]) -> list[Rung]:
         """The rungs at `temperatures`, which are sampled if they are new."""
         temperatures = list(temperatures)
         new = {t: self._start(t) for t in dict.fromkeys(temperatures) if t not in self.rungs}
         self.rungs |= new
+        if self._name != "auto":
+            self._tune([rung for rung in new.values() if rung.sampler])
         self._run(dict.fromkeys(new.values(), self._steps))
         return [self.rungs[t] for t in temperatures]
 
     def moments(self, temperatures: Floats) -> Moments:
-        samples = [rung.values for rung in self.visit(temperatures)]
-        rows = [(v.mean(), v.var(), mean_variance(v) ** 0.5) for v in samples]
+        rows = []
+        for values in (rung.values for rung in self.visit(temperatures)):
+            squares = (values - values.mean()) ** 2
+            fourth = np.mean(squares**2) - 3 * squares.mean() ** 2
+            rows.append((values.mean(), squares.mean(), fourth, mean_variance(values) ** 0.5))
         return Moments(*np.array(rows).T)
 
-    def double(self, rungs: list[Rung], reserve: int = 0) -> bool:
+    def double(self, rungs: list[Rung]) -> bool:
         """Runs `rungs` as long again, in order, while the budget lasts. Whether any ran."""
         costs = [
             rung.history.shape[1] * (len(rung.sampler.points) if rung.sampler else self._chains)
             for rung in rungs
         ]
-        affordable = rungs[: np.sum(np.cumsum(costs) <= self.work.left - reserve)]
+        affordable = rungs[: np.sum(np.cumsum(costs) <= self.work.left)]
         self._run({rung: rung.history.shape[1] for rung in affordable})
         return bool(affordable)
 
     def _start(self, temperature: float) -> Rung:
-        history = np.empty((self._chains, 0))
+        work, history = self.work, np.empty((self._chains, 0))
         if temperature == 0:
             return Rung(None, history)
         index = int(self.waypoints.searchsorted(temperature, side="right")) - 1
         below, above = self.levels[index], self.levels[min(index + 1, len(self.levels) - 1)]
         log_weights = (temperature - below.temperature) * below.points.log_likelihood
-        points = below.points[resample(self.work.rng, log_weights, self._chains)]
-        beta, name = np.full(self._chains, temperature), self.work.options.sampler
-        if name == "auto":
+        pilot = below.points[resample(work.rng, log_weights, max(work.population, self._chains))]
+        points, beta = pilot[: self._chains], np.full(self._chains, temperature)
+        if self._name == "auto":
             # The nearer level on a log scale; the first one has no mixtures to move in.
             near = index > 0 and temperature**2 < below.temperature * above.temperature
-            level = below if near else above
-            atlas = guided(self.work, self.reference, self.known, level.atlas, temperature)
-            kernel = Roam(atlas, cycle_for(self.work))
-            return Rung(Sampler(kernel, points, beta), history)
+            atlas = guided(work, self.known, (below if near else above).atlas, temperature)
+            return Rung(Sampler(Roam(atlas, cycle_for(work.size)), points, beta), history)
         covariance = np.tile(np.atleast_2d(np.cov(below.points.x.T)), (self._chains, 1, 1))
-        return Rung(named_sampler(name, points, beta, covariance, below.points), history)
+        sampler = named_sampler(self._name, points, beta, covariance, pilot)
+        if isinstance(sampler.kernel, Copula):
+            # The annealed points stand in for its pre-run.
+            vine = Vine.fit(Coordinates(work.space.lower, work.space.upper), pilot.x)
+            sampler.kernel.vines.append((np.arange(self._chains), vine))
+        return Rung(sampler, history)
+
+    def _tune(self, rungs: list[Rung]) -> None:
+        """Steps that a chain adapts to its own short past would bias it, so they are then fixed."""
+        learning = 10 * self.work.size**2 * self._name.startswith(("am", "pt"))
+        self._run(
+            dict.fromkeys(rungs, TUNING_STEPS // (1 + 3 * (self._name == "copula")) + learning)
+        )
+        for rung in rungs:
+            assert rung.sampler
+            rung.sampler = replace(rung.sampler, kernel=_frozen(rung.sampler.kernel))
+            rung.history = rung.history[:, :0]
 
     def _run(self, wanted: dict[Rung, int]) -> None:
         for rung in [rung for rung in wanted if rung.sampler is None]:
-            draws = self.work.draw(self.reference, self._chains * wanted.pop(rung))
-            rung.history = np.c_[rung.history, draws.log_likelihood.reshape(self._chains, -1)]
+            draws = self.work.draw(PRIOR, self._chains * wanted.pop(rung))
+            rung.history = np.c_[rung.history, draws.log_weights.reshape(self._chains, -1)]
         while wanted:
             samplers = [rung.sampler for rung in wanted if rung.sampler]
             longest = self.work.longest_run(len(samplers[0].points))
             steps = [min(count, longest) for count in wanted.values()]
-            runs = self.work.advance(self.reference, samplers, steps, self.keep)
-            for rung, run in zip(wanted, runs, strict=True):
+            for rung, run in zip(wanted, self.work.advance(samplers, steps, False), strict=True):
                 rung.sampler, rung.history = run.sampler, np.c_[rung.history, run.log_likelihood]
-                rung.visited += [run.visited] if run.visited else []
             wanted = {rung: count - longest for rung, count in wanted.items() if count > longest}
+
+
+def _frozen(kernel: Any) -> Kernel:
+    """With a random walk that has finished tuning in the place of its own."""
+    if not isinstance(kernel, Metropolis):
+        return replace(kernel, walk=_frozen(kernel.walk))
+    walk = Metropolis(*(getattr(kernel, field.name) for field in fields(Metropolis)))
+    return replace(walk, steps=walk.steps + TUNING_STEPS)

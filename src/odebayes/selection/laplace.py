@@ -8,7 +8,6 @@ from scipy.optimize import minimize
 from odebayes.arrays import Floats
 from odebayes.sampling.coordinates import Coordinates
 from odebayes.sampling.mixture import Mixture, log_total, log_volume
-from odebayes.selection.annealing import around_optima
 from odebayes.selection.atlas import Atlas
 from odebayes.selection.estimate import Estimate
 from odebayes.selection.importance import LEAST_DRAWS, judged
@@ -38,8 +37,8 @@ def laplace(work: Work) -> Estimate:
     masses = np.array([peak.log_mass for peak in peaks])
     value = float(log_total(masses))
     atlas = Atlas.of([peak.normal for peak in peaks], np.exp(masses - value) + 0.01)
-    draws = work.draw(atlas.blend(around_optima(work), 0.25), LEAST_DRAWS)
-    check = judged(draws.log_likelihood, "importance")
+    draws = work.draw(atlas.blend(work.around_optima, 0.25), LEAST_DRAWS)
+    check = judged(draws.log_weights, "importance")
     gap = abs(check.log_evidence - value)
     if check.reliable and gap < TOLERANCE:
         note = f"It has no standard error; an importance sample differs from it by {gap:.2f}."

@@ -1,4 +1,4 @@
-"""The path from a known density to the posterior, and the Markov kernel that walks on it."""
+"""The Markov kernel with which populations explore a power posterior."""
 
 from dataclasses import dataclass
 
@@ -7,35 +7,18 @@ import numpy as np
 from odebayes.arrays import Floats
 from odebayes.sampling.curvature import prior_widths
 from odebayes.sampling.kernel import Kernel
+from odebayes.sampling.mixture import Mixture, log_total
 from odebayes.sampling.proposals import Leap, Nudge, Walk
-from odebayes.sampling.target import Chains, Points, Target
-from odebayes.selection.atlas import PRIOR, Atlas
+from odebayes.sampling.target import Chains
+from odebayes.selection.atlas import Atlas, prior_spread
 
-CYCLE = ("draw", "nudge", "draw", "walk", "draw", "leap")
+CYCLE = ("draw", "nudge", "draw", "walk", "draw", "stride")
 # Where independent draws are seldom accepted.
-LOCAL_CYCLE = ("draw", "nudge", "walk", "leap", "walk", "leap")
+LOCAL_CYCLE = ("draw", "nudge", "walk", "leap", "stride", "leap")
 
 
-@dataclass(frozen=True, eq=False)
-class Path(Target):
-    """reference^(1 - beta) × posterior^beta.
-
-    In its points, `log_prior` is the reference's density and `log_likelihood` the log importance
-    weight. With the prior as the reference, both are what their names say.
-    """
-
-    reference: Atlas = PRIOR
-
-    def observe(self, x: Floats, states: Floats, log_prior: Floats | None = None) -> Points:
-        points = super().observe(x, states, log_prior)
-        return self.rebased(Points(x, states[:, :0], points.log_likelihood, points.log_prior))
-
-    def rebased(self, points: Points) -> Points:
-        """Points of any path, as points of this one."""
-        if not self.reference.mixtures:
-            return points
-        base = self.reference.log_density(points.x, self.problem.space.log_prior(points.x))
-        return Points(points.x, points.states, points.log_density(1.0) - base, base)
+def cycle_for(size: int) -> tuple[str, ...]:
+    return CYCLE if size <= 12 else LOCAL_CYCLE
 
 
 @dataclass(eq=False)
@@ -65,7 +48,31 @@ class Roam(Kernel):
         else:
             chart = mixture.coordinates
             z = chart.unbound(x)
-            moved, correction = Walk(mixture)(rng, z, step)
+            if move == "walk":
+                moved, correction = Walk(mixture)(rng, z, step)
+            else:
+                moved, correction = _stride(rng, mixture, z, prior_spread(space, chart))
             new = chart.bound(moved)
             correction += chart.log_jacobian(moved) - chart.log_jacobian(z)
         chains.propose(rng, new, correction)
+
+
+def _stride(
+    rng: np.random.Generator, mixture: Mixture, z: Floats, widths: Floats
+) -> tuple[Floats, Floats]:
+    """Along one principal axis of the point's own component, by up to the prior's `widths`.
+
+    A ridge may go on far beyond the part that has been seen, which a random walk is slow to show.
+    """
+
+    def log_shares(at: Floats) -> Floats:
+        terms = mixture.log_terms(mixture.whiten(at))
+        return terms - log_total(terms)
+
+    before, (count, size) = log_shares(z), z.shape
+    own, axis = (before + rng.gumbel(size=before.shape)).argmax(0), rng.integers(size, size=count)
+    axes, spreads, _ = np.linalg.svd(mixture.factors / widths[:, None])
+    shortest = spreads[own, axis].clip(max=1)
+    length = 2 * np.minimum(shortest * 20 ** rng.random(count), 1) * rng.standard_normal(count)
+    new = z + axes[own, :, axis] * widths * length[:, None]
+    return new, (log_shares(new) - before)[own, np.arange(count)]

@@ -18,10 +18,11 @@ COARSE_SIMPSON = np.array([1, 0, 4, 0, 1]) / 6
 
 
 class Moments(NamedTuple):
-    """Of the log likelihood, by temperature. The variance is also the slope of the mean."""
+    """Of the log likelihood, by temperature. Each cumulant is the slope of the one before."""
 
     mean: Floats
     variance: Floats
+    fourth_cumulant: Floats
     noise: Floats
 
 
@@ -30,10 +31,12 @@ type Curve = Callable[[Floats], Moments]
 
 @dataclass(frozen=True)
 class Panel:
-    """The integral from the first temperature to the last is `weights @ mean`, within `error`."""
+    """The integral from the first temperature to the last is `weights @ mean + slope_weights @
+    variance`, within `error`."""
 
     temperatures: Floats
     weights: Floats
+    slope_weights: Floats
     error: float
 
 
@@ -42,11 +45,14 @@ def power_law(rungs: int, power: float) -> Floats:
 
 
 def trapezoids(curve: Curve, temperatures: Floats) -> list[Panel]:
-    """The trapezoidal rule, with the first Euler-Maclaurin term as its error."""
-    widths = np.diff(temperatures)
-    errors = _size(widths**2 / 12 * np.diff(curve(temperatures).variance))
+    """The trapezoidal rule with Friel's correction by the slopes, the first Euler-Maclaurin term.
+
+    The second term is its error.
+    """
+    widths, fourth = np.diff(temperatures), curve(temperatures).fourth_cumulant
+    errors = _size(widths**4 / 720 * np.diff(fourth))
     return [
-        Panel(np.array(ends), np.full(2, width / 2), float(error))
+        Panel(np.array(ends), np.full(2, width / 2), width**2 / 12 * np.array([1, -1]), error)
         for ends, width, error in zip(pairwise(temperatures), widths, errors, strict=True)
     ]
 
@@ -55,7 +61,7 @@ def friel_temperatures(curve: Curve, rungs: int) -> Floats:
     """Friel, Hurn and Wyse's schedule: split the least certain interval where its tangents meet."""
     temperatures = np.array([0.0, 1.0])
     while len(temperatures) < rungs:
-        mean, slope, _ = curve(temperatures)
+        mean, slope, *_ = curve(temperatures)
         gaps = _size(np.diff(temperatures) * np.diff(mean))
         # Under a wide prior the first interval would take every rung; stepping stones cross it.
         if temperatures[1] < 1e-3:
@@ -77,7 +83,8 @@ def adaptive_simpson(curve: Curve, power: float, tolerance: float, noise: float)
     """Lyness's adaptive Simpson rule in λ, where the temperature is λ to the `power`.
 
     A panel is halved until its two sums agree within 15 `tolerance`, or within their Monte
-    Carlo error as long as that is below `noise`. There are at most 65 rungs.
+    Carlo error as long as that is below `noise`. Its value is extrapolated from both sums.
+    There are at most 65 rungs.
     """
     panels = []
     pending = [np.linspace(0, 1, 5)]
@@ -85,7 +92,7 @@ def adaptive_simpson(curve: Curve, power: float, tolerance: float, noise: float)
         curve(np.concatenate(pending) ** power)  # A level's rungs are sampled together.
         unsettled = []
         for nodes in pending:
-            mean, _, errors = curve(nodes**power)
+            mean, *_, errors = curve(nodes**power)
             scale = (nodes[-1] - nodes[0]) * power * nodes ** (power - 1)
             contrast = scale * (FINE_SIMPSON - COARSE_SIMPSON)
             gap = float(_size(contrast @ mean))
@@ -93,7 +100,8 @@ def adaptive_simpson(curve: Curve, power: float, tolerance: float, noise: float)
             if level == SIMPSON_LEVELS or gap < max(15 * tolerance, min(2 * gap_noise, noise)):
                 # The factor 15 needs a smooth curve, which cannot be assumed next to the prior.
                 error = gap if nodes[0] == 0 else gap / 15
-                panels.append(Panel(nodes**power, scale * FINE_SIMPSON, error))
+                weights = scale * FINE_SIMPSON + contrast / 15
+                panels.append(Panel(nodes**power, weights, np.zeros(5), error))
             else:
                 unsettled += [np.linspace(*nodes[[0, 2]], 5), np.linspace(*nodes[[2, 4]], 5)]
         if not (pending := unsettled):

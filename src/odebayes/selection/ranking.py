@@ -25,6 +25,7 @@ class Contender:
     log_likelihood: float
     parameters: int
     measurements: int
+    quadrature_error: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ which estimate its integral directly.
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -18,7 +17,6 @@ from odebayes.selection import quadrature
 from odebayes.selection.annealing import anneal
 from odebayes.selection.atlas import Atlas
 from odebayes.selection.estimate import Estimate, Integrand
-from odebayes.selection.importance import LEAST_DRAWS, judged
 from odebayes.selection.ladder import Ladder
 from odebayes.selection.quadrature import Panel
 from odebayes.selection.weights import effective_count, log_mean, mean_variance
@@ -27,9 +25,9 @@ from odebayes.selection.work import Work
 LEAST_OVERLAP = 0.005
 
 
-def integrate(work: Work, method: str, reference: Atlas, known: Atlas) -> Estimate:
-    """From `reference` to the posterior, whose modes the `known` atlas helps to reach."""
-    ladder = Ladder(work, reference, known, anneal(work, reference, known))
+def integrate(work: Work, method: str, known: Atlas) -> Estimate:
+    """From the prior to the posterior, whose modes the `known` atlas helps to reach."""
+    ladder = Ladder(work, known, anneal(work, known))
     rule, wanted = _rule(ladder, method), work.options.std_error
     while True:
         estimate, variances = _summed(ladder, method, rule())
@@ -42,31 +40,14 @@ def integrate(work: Work, method: str, reference: Atlas, known: Atlas) -> Estima
             noisy = [rungs[i] for i in np.argsort(-gains) if gains[i] > gains.mean() / 2]
         if not ladder.double([*dict.fromkeys(slow + noisy)]):
             break
-    if slow:
-        doubt = f"The chains did not mix at {len(slow)} of {len(rungs)} temperatures."
-        estimate = replace(estimate, doubts=(*estimate.doubts, doubt))
-    if reference.mixtures:
-        estimate = replace(estimate, integrand=None)  # It is not the expected log likelihood.
-    return _cross_checked(estimate, judged(work.draw(known, LEAST_DRAWS).log_likelihood, method))
-
-
-def _cross_checked(estimate: Estimate, check: Estimate) -> Estimate:
-    """Chains that all miss a change of phase agree with each other, but not with direct weights.
-
-    Weights with a heavy tail underestimate as a rule, so those count only if they give more.
-    """
-    excess = check.log_evidence - estimate.log_evidence
-    margin = 4.5 * np.hypot(check.std_error, estimate.std_error)
-    if not (abs(excess) if check.reliable else excess) > margin + 1e-6:
-        return estimate
-    doubt = f"An importance sample contradicts it, with {check.log_evidence:.2f}."
-    return replace(estimate, doubts=(*estimate.doubts, doubt))
+    doubt = f"The chains did not mix at {len(slow)} of {len(rungs)} temperatures."
+    return estimate.doubted(doubt) if slow else estimate
 
 
 def _rule(ladder: Ladder, method: str) -> Callable[[], list[Panel]]:
     options = ladder.work.options
     if method == "stepping-stone":
-        return lambda: [Panel(np.array([0.0, 1.0]), np.zeros(2), np.inf)]
+        return lambda: [Panel(np.array([0.0, 1.0]), np.zeros(2), np.zeros(2), np.inf)]
     if method.startswith("ti-simpson"):
         power = options.power if method == "ti-simpson-power" else 1.0
         tolerance, noise = options.std_error / 50, options.std_error / 2
@@ -91,8 +72,10 @@ def _summed(
     total, overlap = 0.0, 1.0
     influence: dict[float, Floats] = defaultdict(lambda: np.zeros(()))
     for panel in panels[:kept]:
-        for temperature, weight in zip(panel.temperatures, panel.weights, strict=True):
-            values = weight * ladder.rungs[temperature].values
+        terms = zip(panel.temperatures, panel.weights, panel.slope_weights, strict=True)
+        for temperature, weight, slope_weight in terms:
+            values = ladder.rungs[temperature].values
+            values = weight * values + slope_weight * (values - values.mean()) ** 2
             total += values.mean()
             influence[temperature] = influence[temperature] + values
     for low, high in stones:
@@ -104,7 +87,7 @@ def _summed(
     variances = {t: mean_variance(values) for t, values in influence.items()}
 
     temperatures = np.array(sorted({*influence, 1.0}))
-    mean, _, noise = ladder.moments(temperatures)
+    mean, *_, noise = ladder.moments(temperatures)
     draws = np.array([ladder.rungs[t].values.size for t in temperatures])
     stepped = np.isin(temperatures, [low for low, _ in stones])
     estimate = Estimate(

@@ -6,6 +6,7 @@ from scipy.optimize import brentq
 from odebayes.arrays import Floats, Indices
 
 HEAVIEST_TAIL = 0.7
+LEAST_EFFECTIVE_PER_CHAIN = 4
 
 
 def log_mean(log_values: Floats) -> tuple[float, Floats]:
@@ -67,3 +68,9 @@ def tail_shape(log_weights: Floats) -> float:
     support = log_mean(count * (np.log(-rates / shapes) - shapes - 1))[1]
     shape = np.log1p(-np.average(rates, weights=support) * excess).mean()
     return float((count * shape + 5) / (count + 10))  # Shrunk to 0.5, as Vehtari and others do.
+
+
+def mixed(values: Floats) -> bool:
+    """Whether each chain, a row, has forgotten its start several times over."""
+    between = values.mean(axis=1).var()
+    return bool(between * LEAST_EFFECTIVE_PER_CHAIN <= values.var() or np.ptp(values) < 1e-6)

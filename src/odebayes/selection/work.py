@@ -1,7 +1,7 @@
 """Hands out draws and chain steps as seeded tasks, and counts them against the budget."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +11,12 @@ from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.sampling.curvature import local_covariances
 from odebayes.sampling.kernel import Sampler, advance
+from odebayes.sampling.options import SampleOptions
+from odebayes.sampling.run import Draws, run
 from odebayes.sampling.seeds import Candidates, Seeds, find_seeds
 from odebayes.sampling.target import Points, Tally, Target
-from odebayes.selection.atlas import Atlas
-from odebayes.selection.moves import Path
+from odebayes.selection.atlas import Atlas, around_modes
+from odebayes.selection.moves import Roam, cycle_for
 from odebayes.selection.options import EvidenceOptions
 from odebayes.tasks import Runner, TaskFailure, generator
 
@@ -22,9 +24,32 @@ TASK_MICROSECONDS = 100_000
 LONGEST_TASK_MICROSECONDS = 30_000_000
 
 
+class _Stateless(Target):
+    """Keeps no states, which would fill the memory and the run directory."""
+
+    def observe(self, x: Floats, states: Floats, log_prior: Floats | None = None) -> Points:
+        return replace(super().observe(x, states, log_prior), states=states[:, :0])
+
+
+@dataclass(frozen=True, eq=False)
+class Weighted:
+    """Independent draws from an atlas."""
+
+    points: Points
+    log_weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @classmethod
+    def join(cls, parts: "list[Weighted]") -> "Weighted":
+        log_weights = np.concatenate([part.log_weights for part in parts])
+        return cls(Points.join([part.points for part in parts]), log_weights)
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
-    points: Points
+    draws: Weighted
     tally: Tally
 
 
@@ -46,21 +71,22 @@ class Curvature:
 
 @np.errstate(all="ignore")
 def _draw(problem: Any, item: tuple[Atlas, int, int, int]) -> Batch:
-    reference, count, seed, stream = item
-    tally, x = Tally(), reference.sample(generator(seed, 1, stream), problem.space, count)
-    return Batch(Path(problem, reference).evaluate(x, tally), tally)
+    atlas, count, seed, stream = item
+    tally, x = Tally(), atlas.sample(generator(seed, 1, stream), problem.space, count)
+    points = _Stateless(problem).evaluate(x, tally)
+    return Batch(Weighted(points, atlas.log_weights(points)), tally)
 
 
 @np.errstate(all="ignore")
 def _evaluate(problem: Any, x: Floats) -> Batch:
-    tally = Tally()
-    return Batch(Path(problem).evaluate(x, tally), tally)
+    points = _Stateless(problem).evaluate(x, tally := Tally())
+    return Batch(Weighted(points, points.log_likelihood), tally)
 
 
 @np.errstate(all="ignore")
-def _advance(problem: Any, item: tuple[Atlas, Sampler, int, bool, int, int]) -> Run:
-    reference, sampler, steps, keep, seed, stream = item
-    block = advance(generator(seed, 1, stream), Path(problem, reference), sampler, steps)
+def _advance(problem: Any, item: tuple[Sampler, int, bool, int, int]) -> Run:
+    sampler, steps, keep, seed, stream = item
+    block = advance(generator(seed, 1, stream), _Stateless(problem), sampler, steps)
     x = np.concatenate(block.x)
     visited = Points(x, x[:, :0], block.log_likelihood.ravel(), block.log_prior.ravel())
     return Run(block.log_likelihood, visited if keep else None, block.sampler, block.tally)
@@ -75,7 +101,8 @@ def _curvature(problem: Any, x: Floats) -> Curvature:
 
 
 def _find_seeds(problem: Any, candidates: Candidates) -> Seeds:
-    return find_seeds(Target(problem), candidates)
+    seeds = find_seeds(Target(problem), candidates)
+    return replace(seeds, points=replace(seeds.points, states=seeds.points.states[:, :0]))
 
 
 class Work:
@@ -88,9 +115,12 @@ class Work:
         self.size = len(problem.space.lower)
         self.rng = generator(options.seed, 2)
         self.tally = Tally()
+        #: Whether tempering from the prior has got about as high as the fit did.
+        self.optimum_confirmed = False
         self._cost = max(getattr(problem, "cost", 1.0), 1.0)
         self.costly = self._cost > 50
-        self.budget = options.budget or int(np.clip(1e9 / self._cost, 300_000, 5_000_000))
+        self.budget = options.budget or int(np.clip(1e9 / self._cost, 600_000, 5_000_000))
+        self.population = min(150 + 80 * self.size, 3000)
         self._starts, self._runner, self._streams = starts, runner, 0
 
     @cached_property
@@ -98,34 +128,57 @@ class Work:
         """The optima that may hold mass."""
         return self._map(_find_seeds, [Candidates(self._starts, 1.0, (self.options.seed,))])[0]
 
+    @cached_property
+    def around_optima(self) -> Atlas:
+        seeds = self.seeds
+        return around_modes(self.space, seeds.points.x, seeds.covariances, seeds.log_masses)
+
     @property
     def left(self) -> int:
         return max(0, self.budget - int(self.tally.solves))
 
-    def draw(self, reference: Atlas, count: int) -> Points:
-        """Independent draws, whose `log_likelihood` is their log importance weight."""
-        items = [(reference, len(rows), *self._stream()) for rows in self.portions(count)]
-        return Points.join([batch.points for batch in self._map(_draw, items)])
+    def draw(self, atlas: Atlas, count: int) -> Weighted:
+        items = [(atlas, len(rows), *self._stream()) for rows in self._portions(count)]
+        return Weighted.join([batch.draws for batch in self._map(_draw, items)])
 
     def evaluate(self, x: Floats) -> Points:
-        items = [x[rows] for rows in self.portions(len(x))]
-        return Points.join([batch.points for batch in self._map(_evaluate, items)])
+        items = [x[rows] for rows in self._portions(len(x))]
+        return Points.join([batch.draws.points for batch in self._map(_evaluate, items)])
 
     def covariances(self, x: Floats) -> Floats:
         """Laplace's, at each row of `x`."""
         return self._map(_curvature, [x])[0].covariances
 
-    def advance(
-        self, reference: Atlas, samplers: Sequence[Sampler], steps: Sequence[int], keep: bool
-    ) -> list[Run]:
+    def advance(self, samplers: Sequence[Sampler], steps: Sequence[int], keep: bool) -> list[Run]:
         """A task for each sampler. `keep` asks for the visited points."""
         items = [
-            (reference, sampler, count, keep, *self._stream())
+            (sampler, count, keep, *self._stream())
             for sampler, count in zip(samplers, steps, strict=True)
         ]
         return self._map(_advance, items)
 
-    def portions(self, count: int, steps: int = 1) -> list[Floats]:
+    def roam(
+        self, atlas: Atlas, points: Points, temperature: float, cycle: tuple[str, ...] = ()
+    ) -> tuple[Points, Points]:
+        """One cycle of moves: where the points end, and all that they visit, point after point."""
+        kernel = Roam(atlas, cycle or cycle_for(self.size))
+        samplers = [
+            Sampler(kernel, points[rows], np.full(len(rows), temperature))
+            for rows in self._portions(len(points), len(kernel.cycle))
+        ]
+        runs = self.advance(samplers, [len(kernel.cycle)] * len(samplers), keep=True)
+        visited = [run.visited for run in runs if run.visited]
+        return Points.join([run.sampler.points for run in runs]), Points.join(visited)
+
+    def sample(self, starts: Floats, ess: float, budget: int) -> Draws:
+        """A run of the posterior sampler, from the optima and from `starts`."""
+        seed = int(self.rng.integers(2**31))
+        options = SampleOptions(self.options.sampler, seed, ess=ess, budget=max(budget, 1))
+        draws = run(Target(self.problem), options, np.r_[self._starts, starts], self._runner)
+        self.tally += Tally(draws.solves, round(draws.failed_share * draws.solves))
+        return draws
+
+    def _portions(self, count: int, steps: int = 1) -> list[Floats]:
         """`range(count)` in parts of a task each, if every row is evaluated `steps` times."""
         rows = np.clip(TASK_MICROSECONDS / self._cost / steps, 64, 4096)
         return np.array_split(np.arange(count), int(np.ceil(count / rows)))

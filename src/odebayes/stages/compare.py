@@ -65,6 +65,8 @@ def compare(
     method: str = EvidenceOptions.method,
     std_error: float = EvidenceOptions.std_error,
     sampler: str = EvidenceOptions.sampler,
+    rungs: int = EvidenceOptions.rungs,
+    power: float = EvidenceOptions.power,
     budget: int | None = None,
     starts: int | None = None,
     by: str | None = None,
@@ -81,7 +83,7 @@ def compare(
     """
     from odebayes.selection.estimators import require_proper_priors
 
-    EvidenceOptions(method, std_error, budget, sampler, seed=seed)
+    EvidenceOptions(method, std_error, budget, sampler, rungs, power, seed)
     given = named(models)
     kept = tuple([observables] if isinstance(observables, str) else observables or ())
     if kept:
@@ -98,6 +100,7 @@ def compare(
 
     lineup = Lineup(" against ".join(given), any(p.simulated for p in problems.values()))
     settings: dict[str, Any] = {"method": method, "sampler": sampler, "by": by}
+    settings |= {"rungs": rungs, "power": power}
     growing: dict[str, Any] = {"std_error": std_error, "budget": budget, "starts": starts}
     questions = {"nested": [*map(list, pairs)], "prior_probabilities": prior_probabilities}
     fingerprints = {name: problem.fingerprint for name, problem in problems.items()}

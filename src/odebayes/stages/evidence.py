@@ -91,7 +91,7 @@ def evidence(
         if stage.saved and (stage.saved.reliable or posterior is None):
             return stage.saved
         tuned = problem.tuned_at(found.x)
-        estimate = run_evidence(tuned, found.points, options, stage.runner, posterior=posterior)
+        estimate = run_evidence(tuned, found, options, stage.runner, posterior=posterior)
         maximum = maximum_log_likelihood(tuned, found, stage.runner)
         return stage.save(Evidence.of(estimate, problem=problem, max_log_likelihood=maximum))
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from odebayes.errors import OdeBayesError
+from odebayes.selection.estimate import error_of_sum
 from odebayes.selection.ranking import Contender, Ranking, jeffreys_grade, rank
 from odebayes.stages.group_results import EvidenceByGroup
 from odebayes.stages.groups import some
@@ -129,7 +130,7 @@ def require_same_groups(problems: Mapping[str, "Problem"], by: str) -> None:
 def _joined(parts: list[Contender]) -> Contender:
     return Contender(
         sum(part.log_evidence for part in parts),
-        float(np.linalg.norm([part.std_error for part in parts])),
+        error_of_sum([p.std_error for p in parts], [p.quadrature_error for p in parts]),
         all(part.reliable for part in parts),
         sum(part.log_likelihood for part in parts),
         sum(part.parameters for part in parts),

@@ -160,7 +160,7 @@ class PredictionsByGroup(Groups):
 
 
 class EvidenceByGroup(Groups):
-    """The groups are independent, so their log evidences add up, and so do the variances."""
+    """The groups are independent, so their log evidences add up."""
 
     stage, title = "evidence", "Evidence"
 
@@ -178,7 +178,7 @@ class EvidenceByGroup(Groups):
         member = self.member(label)
         result, counts = member.result, (member.facts["parameters"], member.facts["measurements"])
         figures = (result.log_evidence, result.std_error, member.reliable)
-        return Contender(*figures, result.max_log_likelihood, *counts)
+        return Contender(*figures, result.max_log_likelihood, *counts, result.quadrature_error)
 
     @property
     def log_evidence(self) -> float:
@@ -186,7 +186,10 @@ class EvidenceByGroup(Groups):
 
     @property
     def std_error(self) -> float:
-        return math.hypot(*(member.facts["std_error"] for member in self.finished))
+        from odebayes.selection.estimate import error_of_sum
+
+        results = [member.result for member in self.finished]
+        return error_of_sum([r.std_error for r in results], [r.quadrature_error for r in results])
 
     @property
     def finding(self) -> str:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from odebayes.cli.commands.evidence import Budget, Method, Sampler, StdError
+from odebayes.cli.commands.evidence import Budget, Method, Power, Rungs, Sampler, StdError
 from odebayes.cli.shared import By, Out, Scheduler, Seed, Starts, Workers, finish
 
 Problems = Annotated[
@@ -31,6 +31,8 @@ def command(
     method: Method = "auto",
     std_error: StdError = 0.05,
     sampler: Sampler = "auto",
+    rungs: Rungs = 30,
+    power: Power = 5.0,
     budget: Budget = None,
     starts: Starts = None,
     by: By = None,
@@ -51,6 +53,8 @@ def command(
         method=method,
         std_error=std_error,
         sampler=sampler,
+        rungs=rungs,
+        power=power,
         budget=budget,
         starts=starts,
         by=by,

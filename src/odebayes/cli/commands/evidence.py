@@ -18,6 +18,12 @@ StdError = Annotated[
 Sampler = Annotated[
     str, typer.Option("--sampler", help="For methods that run chains: auto, or a sampler's name.")
 ]
+Rungs = Annotated[
+    int, typer.Option("--rungs", help="The number of temperatures, for ti-power-law and ti-friel.")
+]
+Power = Annotated[
+    float, typer.Option("--power", help="The exponent, for ti-power-law and ti-simpson-power.")
+]
 Budget = Annotated[
     int | None, typer.Option("--budget", min=1, help="Likelihood evaluations after which to stop.")
 ]
@@ -29,6 +35,8 @@ def command(
     method: Method = "auto",
     std_error: StdError = 0.05,
     sampler: Sampler = "auto",
+    rungs: Rungs = 30,
+    power: Power = 5.0,
     budget: Budget = None,
     starts: Starts = None,
     by: By = None,
@@ -45,6 +53,8 @@ def command(
         method=method,
         std_error=std_error,
         sampler=sampler,
+        rungs=rungs,
+        power=power,
         budget=budget,
         starts=starts,
         by=by,
