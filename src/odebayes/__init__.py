@@ -1,9 +1,9 @@
 """Calibrate and compare ODE models in systems biology."""
 
-from importlib import import_module
 from typing import Any
 
 from odebayes.errors import OdeBayesError
+from odebayes.importing import late_import
 
 __version__ = "0.1.0"
 
@@ -39,7 +39,7 @@ __all__ = ["OdeBayesError", *_HOMES]
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'odebayes' has no attribute {name!r}")
-    return getattr(import_module(f"odebayes.{_HOMES[name]}"), name)
+    return getattr(late_import(f"odebayes.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.importing import late_import
 from odebayes.model.affine import affine_form
 from odebayes.model.dynamics import Dynamics
 from odebayes.model.exact import Exact
@@ -40,6 +41,4 @@ def integrator_for(
     states = max(1, *(int(course.needed.sum()) for course in courses))
     if solves_exactly(dynamics, solver, states) and (form := affine_form(dynamics)):
         return Exact(form, courses)
-    from odebayes.model.cvodes import Cvodes
-
-    return Cvodes(dynamics, courses, level)
+    return late_import("odebayes.model.cvodes").Cvodes(dynamics, courses, level)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy  # its parts load on first use
 
 from odebayes.arrays import Floats, Indices, Mask
 from odebayes.problem.priors import FAMILIES, LOG_BASES
@@ -70,16 +70,16 @@ class _Gamma:
         return np.sign(ratio - 1) * np.sqrt(2 * noise * _deviance(ratio))
 
     def log_density(self, mean: Floats, noise: Floats) -> Floats:
-        norm = noise * (np.log(noise) - 1) - special.gammaln(noise)
+        norm = noise * (np.log(noise) - 1) - scipy.special.gammaln(noise)
         return norm - noise * _deviance(self._observed / mean) - np.log(self._observed)
 
     def quantile(self, q: Floats, mean: Floats, noise: Floats) -> Floats:
-        return special.gammaincinv(noise, q) * mean / noise
+        return scipy.special.gammaincinv(noise, q) * mean / noise
 
     def scores(self, mean: Floats, noise: Floats, expected: bool) -> Scores:
         ratio = self._observed / mean
-        by_shape = np.log(noise) - special.digamma(noise) - _deviance(ratio)
-        weight, shape_weight = 1.0, special.zeta(2, noise) - 1 / noise
+        by_shape = np.log(noise) - scipy.special.digamma(noise) - _deviance(ratio)
+        weight, shape_weight = 1.0, scipy.special.zeta(2, noise) - 1 / noise
         if not expected:
             weight, shape_weight = (1 + ratio) / 2, shape_weight * (0.5 + noise * _deviance(ratio))
         return Scores(noise * (ratio - 1) / mean, by_shape, weight * noise / mean**2, shape_weight)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy  # its parts load on first use
 
 from odebayes.arrays import Floats
 
@@ -63,8 +63,8 @@ FAMILIES = {
     ),
     "normal": Family(
         lambda z, _: -0.5 * (z**2 + math.log(2 * math.pi)),
-        lambda z, _: special.ndtr(z),
-        lambda u, _: special.ndtri(u),
+        lambda z, _: scipy.special.ndtr(z),
+        lambda u, _: scipy.special.ndtri(u),
         lambda z, _: z,
         lambda z, _: np.ones_like(z),
         symmetric=True,
@@ -99,9 +99,9 @@ FAMILIES = {
         (0, 1),
     ),
     "gamma": Family(
-        lambda z, k: special.xlogy(k - 1, z) - z - special.gammaln(k),
-        lambda z, k: special.gammainc(k, z),
-        lambda u, k: special.gammaincinv(k, u),
+        lambda z, k: scipy.special.xlogy(k - 1, z) - z - scipy.special.gammaln(k),
+        lambda z, k: scipy.special.gammainc(k, z),
+        lambda u, k: scipy.special.gammaincinv(k, u),
         lambda z, k: 1 - np.where(k == 1, 0, (k - 1) / z),
         lambda z, k: np.where(k > 1, (k - 1) / z**2, 0),
         (0, math.inf),

@@ -20,6 +20,7 @@ from odebayes.problem.plan import Plan
 from odebayes.problem.simulator import Simulator
 from odebayes.problem.space import ParameterSpace, quietly
 from odebayes.problem.tables import Tables
+from odebayes.tasks import generator
 
 # Larger batches are evaluated in parts, which keeps them in the processor's cache.
 _BATCH_CELLS = 200_000
@@ -51,7 +52,7 @@ class Problem:
         self.definition = versions.definition_of(tables, probing)
         self.space = ParameterSpace(self.definition.estimated)
         self.observed: Floats = self.definition.rows["value"].to_numpy()
-        self._checked_at = self.space.nominal
+        self._checked_at: Floats | None = None
         self._simulator  # noqa: B018 - faults in the model's values show when it is loaded
 
     def __repr__(self) -> str:
@@ -68,7 +69,7 @@ class Problem:
         self.space = ParameterSpace(self.definition.estimated)
 
     def __copy__(self) -> "Problem":
-        self._observation  # noqa: B018 - built once, then shared with every copy
+        self._observation, self.noise, self.dynamic  # noqa: B018 - built once, for every copy
         twin = object.__new__(Problem)
         vars(twin).update(vars(self))
         return twin
@@ -232,12 +233,17 @@ class Problem:
 
     @cached_property
     def accuracy(self) -> Accuracy:
-        """Checked against a tight solve: at the nominal values, unless `tuned_at` chose a point."""
+        """Checked against a tight solve: near the nominal values, or where `tuned_at` says."""
         if self._simulator.exact:
             return Accuracy(tuning.TIGHT)
-        x = self._reference_point()
+        points = self._reference_point()[None]
+        if self._checked_at is None:
+            # Published nominal values are an optimum, where the solver's errors matter least.
+            count = int(np.clip(3e4 / self.cost, 1, 8))
+            points = np.vstack([points, self._beside_reference(np.full(count, 0.01))])
         return tuning.checked_accuracy(
-            lambda trial: self.log_likelihood_terms(x, self.with_accuracy(trial).solve(x))
+            lambda x, trial: self.log_likelihood_terms(x, self.with_accuracy(trial).solve(x)),
+            points,
         )
 
     def with_accuracy(self, accuracy: Accuracy) -> "Problem":
@@ -252,9 +258,7 @@ class Problem:
         if fixed or self.cost * self.jacobian_cost > _TOO_COSTLY_TO_CHECK:
             return self
         if self._gradients is None or self._gradients[0] is not accuracy:
-            x, space = self._reference_point(), self.space
-            shifts = np.cos(np.outer([2, 3], np.arange(len(x)))) * [[0.005], [-0.03]]
-            points = (x + shifts * space.large_step(x)).clip(space.lower, space.upper)
+            points = self._beside_reference(np.array([0.004, 0.02]))
             checked = tuning.checked_for_gradients(
                 lambda trial: self.with_accuracy(trial).gradient(points), accuracy
             )
@@ -280,7 +284,7 @@ class Problem:
 
     def tuned_at(self, x: Floats) -> "Problem":
         """The same problem, with its tolerances checked against a tight solve at `x`."""
-        if np.array_equal(x, self._checked_at):
+        if self._checked_at is not None and np.array_equal(x, self._checked_at):
             return self
         twin = copy(self)
         twin._checked_at = np.array(x)
@@ -391,8 +395,18 @@ class Problem:
         return Problem(tables, self.name, solver=self.solver)
 
     def _reference_point(self) -> Floats:
+        x = self.space.nominal if self._checked_at is None else self._checked_at
+        if not np.isnan(x).any():
+            return x
         middle = np.nan_to_num(self.space.prior_quantile(np.full(len(self.space), 0.5)))
-        return np.where(np.isnan(self._checked_at), middle, self._checked_at)
+        return np.where(np.isnan(x), middle, x)
+
+    def _beside_reference(self, distances: Floats) -> Floats:
+        """A point for each distance, which is in large steps of every parameter."""
+        x, space = self._reference_point(), self.space
+        directions = generator(0, 0).standard_normal((len(distances), len(x)))
+        shifts = distances[:, None] * directions * space.large_step(x)
+        return (x + shifts).clip(space.lower, space.upper)
 
     def _points(self, x: ArrayLike) -> Floats:
         x = np.asarray(x, dtype=float)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from odebayes.model.integrator import Accuracy
 
 TIGHT = 1e-11
 _LADDER = (1e-6, 3e-7, 1e-7, 3e-8, 1e-8, 1e-9, 1e-10)
-# A third of what is promised, since the error varies from point to point.
+# A third of what is promised, and two thirds at further points, since the error varies.
 _ABSOLUTE_ERROR, _RELATIVE_ERROR = 3e-4, 3e-7
 # For a point at which nothing can be checked.
 _UNCHECKED = 1e-8
@@ -19,22 +20,31 @@ _GRADIENT_LADDER = ((0.1, 30), (0.1, 3), (0.03, 0.3), (0.01, 0.03))
 _GRADIENT_ERROR, _LOOSEST_SENSITIVITIES = 3e-4, 1e-5
 
 
-def checked_accuracy(terms: Callable[[Accuracy], Floats]) -> Accuracy:
-    """`terms` gives each measurement's log likelihood at the point to be checked."""
-    sizes = sizes_from(terms, _LADDER[0])
+def checked_accuracy(terms: Callable[[Floats, Accuracy], Floats], points: Floats) -> Accuracy:
+    """`terms` gives each measurement's log likelihood at a point. The first sets the sizes."""
+    sizes = sizes_from(partial(terms, points[0]), _LADDER[0])
+    rtol = _LADDER[0]
+    for number, x in enumerate(points):
+        found = _loosest(partial(terms, x), Accuracy(rtol, sizes=sizes), 2 if number else 1)
+        rtol = found or (rtol if number else _UNCHECKED)
+    return Accuracy(rtol, sizes=sizes)
+
+
+def _loosest(terms: Callable[[Accuracy], Floats], at_most: Accuracy, slack: float) -> float | None:
+    """None if no tight solve succeeds."""
     for tight in (TIGHT, 1e-9):
-        reference = terms(Accuracy(tight, sizes=sizes))
+        reference = terms(replace(at_most, rtol=tight))
         if np.isfinite(reference).all():
             break
     else:
-        return Accuracy(_UNCHECKED, sizes=sizes)
-    allowed = max(_ABSOLUTE_ERROR, _RELATIVE_ERROR * abs(reference.sum()))
-    for rtol in (rtol for rtol in _LADDER if rtol > tight):
-        errors = terms(Accuracy(rtol, sizes=sizes)) - reference
+        return None
+    allowed = slack * max(_ABSOLUTE_ERROR, _RELATIVE_ERROR * abs(reference.sum()))
+    for rtol in (rtol for rtol in _LADDER if tight < rtol <= at_most.rtol):
+        errors = terms(replace(at_most, rtol=rtol)) - reference
         # The norm keeps errors that cancel at this one point from passing.
         if max(abs(errors.sum()), np.linalg.norm(errors)) <= allowed:
-            return Accuracy(rtol, sizes=sizes)
-    return Accuracy(tight, sizes=sizes)
+            return rtol
+    return min(tight, at_most.rtol)
 
 
 def checked_for_gradients(gradients: Callable[[Accuracy], Floats], base: Accuracy) -> Accuracy:
