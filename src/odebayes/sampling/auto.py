@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from odebayes.arrays import Floats, Indices
+from odebayes.sampling.follower import Follower
 from odebayes.sampling.kernel import Kernel
-from odebayes.sampling.observation import Follower, Sweep
+from odebayes.sampling.observation import Sweep
 from odebayes.sampling.proposals import Proposal
 from odebayes.sampling.target import Chains, Points
 
@@ -49,8 +50,8 @@ class Auto(Kernel):
         if rows.size:
             x = old[rows]
             x[:, columns] = new[rows]
-            trial = self._evaluate(chains, rows, x, move.follower)
-            accepted[rows] = chains.decide(rng, trial, correction[rows], rows)
+            trial, log_jacobian = self._evaluate(chains, rows, x, move.follower)
+            accepted[rows] = chains.decide(rng, trial, correction[rows] + log_jacobian, rows)
         chains.tally.proposed += len(old)
         chains.tally.accepted += int(accepted.sum())
 
@@ -68,17 +69,15 @@ class Auto(Kernel):
 
     def _evaluate(
         self, chains: Chains, rows: Indices, x: Floats, follower: Follower | None
-    ) -> Points:
-        target, problem = chains.target, chains.target.problem
+    ) -> tuple[Points, Floats | float]:
+        target = chains.target
         trial = target.evaluate(x, chains.tally)
         if not trial.states.shape[1]:
-            return trial
+            return trial, 0.0
         if self.solved is not None:
             good = np.isfinite(trial.log_likelihood)
-            self.solved.append((x[good], trial.states[good]))
+            self.solved.append((x[good], trial.states[good].astype(np.float32)))
         if follower is None:
-            return trial
-        both = np.r_[x, chains.points.x[rows]][:, problem.dynamic]
-        fitted = follower(problem, both, np.r_[trial.states, chains.points.states[rows]])
-        shift = (fitted[: len(x)] - fitted[len(x) :]) * ~problem.dynamic
-        return target.observe(x + shift, trial.states)
+            return trial, 0.0
+        x, log_jacobian = follower.carry(target.problem, chains.points[rows], x, trial.states)
+        return target.observe(x, trial.states), log_jacobian

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from odebayes.arrays import Floats
+from odebayes.arrays import Floats, Indices
 from odebayes.sampling.coordinates import Coordinates
 from odebayes.sampling.mixture import Mixture, cholesky, log_total, log_volume
 
@@ -78,6 +78,21 @@ def refine(
         shares = _split(rng, mixture, z, weights, size) if iteration == 1 else _shares(mixture, z)
         mixture = _maximize(mixture.coordinates, z, shares * weights, worth)
     return mixture
+
+
+def islands(x: Floats) -> list[Indices]:
+    """The rows of `x`, in groups that a wide gap in some parameter keeps apart."""
+    rim = 10 + len(x) // 200
+    ordered = np.sort(x, axis=0)[rim:-rim]
+    if len(ordered) < 10 * rim:
+        return [np.arange(len(x))]
+    gaps = np.diff(ordered, axis=0) / (ordered.std(axis=0) + 1e-300)
+    row, column = np.unravel_index(gaps.argmax(), gaps.shape)
+    if gaps[row, column] < 1.2:
+        return [np.arange(len(x))]
+    beyond = x[:, column] > ordered[row, column]
+    sides = map(np.flatnonzero, (~beyond, beyond))
+    return [side[rows] for side in sides for rows in islands(x[side])]
 
 
 def _shares(mixture: Mixture, z: Floats) -> Floats:

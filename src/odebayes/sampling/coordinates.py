@@ -79,7 +79,7 @@ class Coordinates:
 def charts(space: Any) -> list[Coordinates]:
     """The parameters as they are; without bounds; and with logs of the positive linear ones.
 
-    A plateau between bounds is normal in the second, while ridges tend to be straight in the others.
+    A plateau between bounds is normal in the second; ridges tend to be straight in the others.
     """
     plain = Coordinates.plain(len(space.lower))
     systems = [plain]

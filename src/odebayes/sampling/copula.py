@@ -49,7 +49,7 @@ class Vine:
         tail = 1.5 * (WIDEST_SCORE - SCORES[-1]) * spread
         knots = np.vstack([inner[0] - tail, inner, inner[-1] + tail]).T
         controls = library.FitControlsVinecop(
-            family_set=library.itau, parametric_method="itau", selection_criterion="bic"
+            family_set=library.families.itau, parametric_method="itau", selection_criterion="bic"
         )
         copula = library.Vinecop.from_data(library.to_pseudo_obs(z), controls)
         covariance = np.cov(z.T).reshape(1, len(spread), -1) + np.diag(1e-6 * spread**2)

@@ -6,12 +6,15 @@ from typing import ClassVar, Self
 import numpy as np
 
 from odebayes.arrays import Floats
+from odebayes.sampling.clustering import islands
 from odebayes.sampling.mixture import cholesky
 from odebayes.sampling.network import Network
 from odebayes.sampling.proposals import Proposal
 
-MOST_OUTPUTS = 64
+MOST_OUTPUTS = 48
 MOST_BOUNCES = 8
+LONGEST_TRAJECTORY = 2.5
+VOYAGE = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,7 @@ class Emulator:
         u = residuals @ np.linalg.qr(sketch)[0]
         y = np.c_[u, log_density - top + 0.5 * np.vecdot(u, u)]
         # Narrow directions need whitening, while saturation sets in along single parameters.
-        whitener = np.linalg.inv(cholesky(np.cov(draws.T))).T
+        whitener = np.linalg.inv(cholesky(_local_covariance(draws))).T
         features = np.c_[whitener, np.diag(1 / draws.std(axis=0))]
         network = Network.train(rng, (x - centre) @ features, y, weights, steps)
         return cls(centre, network.after(features))
@@ -63,10 +66,10 @@ class Emulator:
 
 @dataclass(frozen=True, eq=False)
 class Glide(Proposal):
-    """One Hamiltonian Monte Carlo transition on the emulator, for delayed acceptance.
+    """Hamiltonian Monte Carlo transitions on the emulator, for delayed acceptance.
 
     Trajectories bounce off the bounds, and one that the emulator rejects costs no solve. `step`
-    is their duration. `factor` is the Cholesky factor of the inverse mass matrix.
+    is their total duration. `factor` is the Cholesky factor of the inverse mass matrix.
     """
 
     acceptance: ClassVar[float] = 0.25
@@ -88,7 +91,7 @@ class Glide(Proposal):
         draws: Floats,
         most_strides: int,
     ) -> Self:
-        root = cholesky(np.cov(draws.T))
+        root = cholesky(_local_covariance(draws))
         slopes = emulator(draws)[1] @ root
         stiffness, axes = np.linalg.eigh(slopes.T @ slopes / len(draws))
         x = draws[rng.integers(len(draws), size=64)]
@@ -99,7 +102,8 @@ class Glide(Proposal):
             stride = float(np.clip(0.7 * stiffness.max() ** -(0.5 + power), 1e-6, 0.5))
             glide = cls(emulator, *bounds, cholesky(half @ half.T), stride, most_strides)
             for _ in range(8):
-                moved = np.isfinite(glide(rng, x, np.full(len(x), 16 * glide.stride))[1]).mean()
+                duration = np.full(len(x), min(16 * glide.stride, 0.8 * LONGEST_TRAJECTORY))
+                moved = np.isfinite(glide(rng, x, duration)[1]).mean()
                 glide = replace(glide, stride=glide.stride * float(np.exp(1.5 * (moved - 0.85))))
             if glide.stride * most_strides > 1:
                 break
@@ -108,20 +112,25 @@ class Glide(Proposal):
     @np.errstate(all="ignore")
     def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
         strides = int(np.clip(np.ceil(step.mean() / self.stride), 1, self.most_strides))
-        stride = np.minimum(step / strides, self.stride * rng.uniform(0.6, 1.2, len(x)))[:, None]
-        inverse_mass = self.factor @ self.factor.T
-        momentum = rng.standard_normal(x.shape)
-        velocity, new = momentum @ self.factor.T, x.copy()
-        before, slope = self.emulator(x)
-        for done in range(strides):
-            velocity -= (stride if done else stride / 2) * (slope @ inverse_mass)
-            new = self._drift(new, velocity, stride, inverse_mass)
-            after, slope = self.emulator(new)
-        velocity -= stride / 2 * (slope @ inverse_mass)
-        final = velocity @ np.linalg.inv(self.factor).T
-        heat = 0.5 * (np.vecdot(final, final) - np.vecdot(momentum, momentum))
-        passed = before - after - heat > -rng.standard_exponential(len(x))
-        return new, np.where(passed, after - before, -np.inf)
+        trajectories = int(np.ceil(strides * self.stride / LONGEST_TRAJECTORY))
+        inverse_mass, whitener = self.factor @ self.factor.T, np.linalg.inv(self.factor).T
+        first, slope = self.emulator(x)
+        here, energy = x.copy(), first.copy()
+        for _ in range(trajectories):
+            stride = np.minimum(step / strides, self.stride * rng.uniform(0.6, 1.2, len(x)))[
+                :, None
+            ]
+            momentum = rng.standard_normal(x.shape)
+            velocity, new, force = momentum @ self.factor.T, here, slope
+            for done in range(max(1, strides // trajectories)):
+                velocity -= (stride if done else stride / 2) * (force @ inverse_mass)
+                new = self._drift(new, velocity, stride, inverse_mass)
+                after, force = self.emulator(new)
+            final = (velocity - stride / 2 * (force @ inverse_mass)) @ whitener
+            heat = 0.5 * (np.vecdot(final, final) - np.vecdot(momentum, momentum))
+            passed = energy - after - heat > -rng.standard_exponential(len(x))
+            here[passed], energy[passed], slope[passed] = new[passed], after[passed], force[passed]
+        return here, np.where((here != x).any(axis=1), energy - first, -np.inf)
 
     def _drift(self, x: Floats, velocity: Floats, time: Floats, inverse_mass: Floats) -> Floats:
         """Free flight with elastic bounces, which change `velocity`. NaN after too many."""
@@ -141,3 +150,19 @@ class Glide(Proposal):
             end += left[:, None] * change
         end[((end < self.lower) | (end > self.upper)).any(axis=1)] = np.nan
         return end
+
+
+@dataclass(frozen=True, eq=False)
+class Voyage(Proposal):
+    """A glide long enough to forget its start. It repays even a low acceptance, so is not tuned."""
+
+    glide: Glide
+
+    def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
+        return self.glide(rng, x, np.full(len(x), VOYAGE))
+
+
+def _local_covariance(draws: Floats) -> Floats:
+    """Leaves out the distances between modes, which no trajectory covers."""
+    centred = np.vstack([draws[rows] - draws[rows].mean(axis=0) for rows in islands(draws)])
+    return np.cov(centred.T) + np.diag(1e-14 * draws.var(axis=0) + 1e-200)

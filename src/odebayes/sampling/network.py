@@ -8,10 +8,10 @@ import numpy as np
 
 from odebayes.arrays import Floats
 
-WIDTH = 96
+WIDTH = 128
 BATCH = 128
 RATE = 6e-3
-DECAY = 0.02
+DECAY = 0.01
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from odebayes.sampling.batches import Batches, Trace
 from odebayes.sampling.copula import PRE_RUN
 from odebayes.sampling.diagnostics import (
     LEAST_DRAWS,
+    LEAST_ESS,
     Diagnostics,
     burn_in,
     diagnose,
@@ -26,6 +27,7 @@ from odebayes.sampling.warmup import BATCH, Warmup, have_met
 from odebayes.tasks import Runner
 
 ESS_PER_CHAIN = 50  # About what it takes for R-hat to fall to 1.02.
+LONGEST_BURN_IN = 10_000  # Of a named sampler that is asked for a number of draws.
 MOST_STORED_DRAWS = 4000  # Per chain; longer runs are thinned.
 # Draws that cost less than this much time are taken even if fewer would pass.
 SPARE_DRAWS, SPARE_MICROSECONDS = 12_000, 2e6
@@ -101,9 +103,7 @@ def _start_named(batches: Batches, seeds: Seeds, options: SampleOptions) -> Trac
         count = max(count, -(-len(seeds.points) // members))
     for chains in np.array_split(np.arange(count), max(2, count // BATCH)):
         own = chains % len(seeds.points)
-        others = (count + chains[0] * (members - 1) + np.arange(len(seeds.points))) % len(
-            seeds.points
-        )
+        others = np.roll(np.arange(len(seeds.points)), -count - chains[0] * (members - 1))
         beta = np.full(len(own), options.beta)
         batches.samplers.append(
             named_sampler(
@@ -116,8 +116,6 @@ def _start_named(batches: Batches, seeds: Seeds, options: SampleOptions) -> Trac
         )
     affordable = max(2 * LEAST_DRAWS, options.budget // batches.width)
     tuning = max(PRE_RUN * (options.method == "copula"), 2 * TUNING_STEPS)
-    if options.draws:
-        tuning = max(tuning, min(options.draws // 2, 10_000))
     batches.advance(1, min(tuning, affordable // 2))
     return batches.advance(LEAST_DRAWS if options.draws else min(500, affordable // 2))
 
@@ -131,10 +129,12 @@ def _until_done(
         kept = trace if warmup else trace[burn_in(_watched(trace)) :]
         chains, spent = len(trace.x), batches.tally.solves
         ess = float(effective_size(_watched(kept)).min())
-        aim = max(options.ess, ESS_PER_CHAIN * chains)
+        usual = max(LEAST_ESS, ESS_PER_CHAIN * chains)
+        aim = max(options.ess, usual)
         note = f"effective sample size {ess:,.0f} after {spent:,.0f} solves"
         batches.runner.progress(min(ess, 0.99 * aim), aim, note)
-        to_go = len(kept) * (aim / ess - 1)
+        # No step depends on the size that is asked for, so asking for more extends a saved run.
+        to_go = len(kept) * (usual / ess - 1)
         solves_per_draw = thin * batches.width
 
         if warmup and spent < options.budget / 2:
@@ -155,27 +155,29 @@ def _until_done(
             enough = diagnostics.passed.all() and diagnostics.ess_bulk.min() >= options.ess
             if enough and find_modes(kept, options.beta, diagnostics.ess_bulk).crossed:
                 return kept, thin, diagnostics
-        more = max(spare, np.clip(1.1 * to_go, len(trace) / 4, len(trace)))
+        more = max(spare, np.clip(1.1 * to_go, len(trace) / 5, len(trace)))
         trace = Trace.join([trace, batches.advance(int(min(more, affordable)), thin)], axis=1)
         if len(trace) > max(MOST_STORED_DRAWS, 8 * options.ess / chains):
             trace, thin = trace[1 - len(trace) % 2 :: 2], 2 * thin
     assert options.draws
-    return _exactly(batches, trace, options.draws), 1, None
+    burn = 0 if warmup else min(options.draws // 2, LONGEST_BURN_IN)
+    return _exactly(batches, trace, options.draws, burn), 1, None
 
 
-def _exactly(batches: Batches, like: Trace, draws: int) -> Trace:
-    """So many new draws, in arrays that the runner may keep on disk."""
+def _exactly(batches: Batches, like: Trace, draws: int, burn: int) -> Trace:
+    """So many new draws after `burn` steps, in arrays that the runner may keep on disk."""
     allocate = batches.runner.allocate
     arrays: Any = [
         a if a is None else allocate((len(a), draws, *a.shape[2:])) for a in like.arrays()
     ]
     longest = batches.longest_leg(1)
-    for done in range(0, draws, longest):
+    for start in range(-burn, draws, longest):
+        done = max(start, 0)
         batches.runner.progress(done, draws, f"{done:,} of {draws:,} draws")
-        part = batches.advance(min(longest, draws - done))
+        part = batches.advance(min(longest, draws - start))[done - start :]
         for whole, new in zip(arrays, part.arrays(), strict=True):
             if whole is not None:
-                whole[:, done : done + longest] = new
+                whole[:, done : done + len(part)] = new
     return Trace(*arrays)
 
 

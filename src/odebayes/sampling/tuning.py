@@ -6,12 +6,13 @@ import numpy as np
 
 from odebayes.arrays import Floats, Indices
 from odebayes.sampling.auto import Auto, Move
-from odebayes.sampling.clustering import fit_mixture
+from odebayes.sampling.clustering import fit_mixture, islands
 from odebayes.sampling.coordinates import Coordinates, charts
 from odebayes.sampling.curvature import prior_widths
-from odebayes.sampling.glide import Emulator, Glide
+from odebayes.sampling.follower import Follower
+from odebayes.sampling.glide import Emulator, Glide, Voyage
 from odebayes.sampling.mixture import Mixture
-from odebayes.sampling.observation import Follower, Sweep
+from odebayes.sampling.observation import Sweep
 from odebayes.sampling.proposals import Leap, Nudge, Walk
 from odebayes.sampling.seeds import Seeds, laplace, mass_margin
 from odebayes.sampling.target import Points, Tally, Target
@@ -19,7 +20,7 @@ from odebayes.tasks import generator
 
 MOST_JOINT_OBSERVATION_PARAMETERS = 6
 SEED_SHARE = 0.1
-LEAST_SHARE = 0.03
+LEAST_SHARE = 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,8 @@ def design(target: Target, lessons: Lessons) -> Design:
     rng, tally, seeds = generator(*lessons.stream), Tally(), lessons.seeds
     points = _without_stragglers(rng, target, lessons, tally)
     size, core = points.x.shape[1], core_parameters(target)
+    if lessons.draws is not None:
+        lessons = replace(lessons, draws=_inhabited(lessons.draws, core))
     widths = prior_widths(target, points.x).max(axis=0)
 
     # Weights are flattened, since a Laplace mass is only a guess.
@@ -92,7 +95,10 @@ def design(target: Target, lessons: Lessons) -> Design:
             local = Leap(mixture, across=False) if index else Walk(mixture)
             moves.append(Move(f"local {index}", local, follower))
     if lessons.solved is not None:
-        moves.append(Move("glide", _glide(rng, target, lessons, follower), follower))
+        glide = _glide(rng, target, lessons, follower)
+        moves.append(Move("glide", glide, follower))
+        if glide.stride * glide.most_strides > 2 * glide.longest_step:
+            moves.append(Move("voyage", Voyage(glide), follower))
     return Design(moves, sweep, points, tally)
 
 
@@ -103,8 +109,11 @@ def first_kernel(plan: Design, chains: int, earlier: Auto | None, recording: boo
     if earlier is not None:
         tuned = zip(earlier.moves, earlier.shares, earlier.log_steps[:, 0], strict=True)
         known = {move.name: (share, step) for move, share, step in tuned}
+        # A new emulator gets a new chance, and its failures are what the next one learns from.
+        if "glide" in known:
+            known["glide"] = np.maximum(known["glide"], (0.4, -0.5))
     shares, steps = np.array([known.get(move.name, (0.5, -0.5)) for move in plan.moves]).T
-    shares = shares / shares.sum() + 1 / count
+    shares = shares / shares.sum() + 0.5 / count
     return Auto(
         plan.moves,
         plan.sweep,
@@ -134,6 +143,12 @@ def frozen_kernel(kernels: list[Auto], spread: Floats, core: Indices) -> Auto:
     )
 
 
+def _inhabited(draws: Floats, core: Indices) -> Floats:
+    """The draws, less those in modes that the chains have left for good."""
+    recent = [rows for rows in islands(draws[:, core]) if rows.max() >= 0.8 * len(draws)]
+    return draws[np.sort(np.concatenate(recent))]
+
+
 def _without_stragglers(
     rng: np.random.Generator, target: Target, lessons: Lessons, tally: Tally
 ) -> Points:
@@ -156,17 +171,25 @@ def _glide(
 ) -> Glide:
     assert lessons.solved is not None and lessons.draws is not None
     problem, core, (lower, upper) = target.problem, core_parameters(target), target.support
-    residuals, log_density = [], []
-    parts = 1 + len(lessons.solved[0]) // 256
-    for x, states in zip(*(np.array_split(a, parts) for a in lessons.solved), strict=True):
+    draws, residuals, log_density = lessons.draws[:, core], [], []
+    distances = np.abs(lessons.solved[0][:, core] - draws.mean(axis=0)) / np.ptp(draws, axis=0)
+    distances = distances.max(axis=1)
+    within = distances <= max(1.5, np.median(distances))
+    solved = [array[within] for array in lessons.solved]
+    parts = 1 + len(solved[0]) // 256
+    for x, states in zip(*(np.array_split(array, parts) for array in solved), strict=True):
+        states, volumes = states.astype(float), [0.0]
         if follower:
-            x = follower(problem, x[:, core], states)
+            frames = [
+                follower.frame(problem, *pair) for pair in zip(x[:, core], states, strict=True)
+            ]
+            x, volumes = np.array([f.x for f in frames]), [f.log_volume for f in frames]
         residuals.append(np.sqrt(lessons.beta) * problem.residuals(x, states))
-        log_density.append(target.observe(x, states).log_density(lessons.beta))
-    heights, draws = np.concatenate(log_density), lessons.draws[:, core]
+        log_density.append(target.observe(x, states).log_density(lessons.beta) + volumes)
+    heights = np.concatenate(log_density)
     near = heights > np.quantile(heights, 0.9, method="lower") - 200 - 20 * len(core)
-    x = lessons.solved[0][near][:, core]
-    steps = int(np.clip(len(x) * problem.cost / 2500, 1500, 40_000))
+    x = solved[0][near][:, core]
+    steps = int(np.clip(len(x) * problem.cost / 1500, 1500, 60_000))
     emulator = Emulator.train(rng, draws, x, np.concatenate(residuals)[near], heights[near], steps)
-    strides = int(np.clip(problem.cost / 20, 24, 150))
+    strides = int(np.clip(problem.cost / 12, 24, 300))
     return Glide.tune(rng, emulator, (lower[core], upper[core]), draws, strides)

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy import signal, stats
+
+from odebayes.sampling.diagnostics import burn_in, diagnose, gelman_rubin, geweke
+from odebayes.sampling.summary import highest_density
+
+
+def autoregressive(correlation, chains=8, draws=4000, seed=0):
+    """Standard normal, and worth (1 - correlation) / (1 + correlation) of its draws."""
+    noise = np.random.default_rng(seed).standard_normal((chains, draws + 200))
+    return signal.lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], noise)[:, 200:]
+
+
+@pytest.mark.parametrize("correlation", [0, 0.5, 0.9])
+def test_effective_size_and_error_of_an_autoregressive_chain(correlation):
+    x = autoregressive(correlation)
+    worth = x.size * (1 - correlation) / (1 + correlation)
+    # Units as small as picomoles must not matter.
+    found = diagnose(np.stack([x, 1e-18 * x], axis=-1))
+    np.testing.assert_allclose(found.ess_bulk, worth, rtol=0.15)
+    np.testing.assert_allclose(found.mcse, np.array([1, 1e-18]) / np.sqrt(worth), rtol=0.1)
+    assert found.passed.all()
+
+
+def test_each_way_of_failing_is_seen():
+    good = autoregressive(0.5)
+    first = (np.arange(8) == 0)[:, None]
+    shifted, wider, drifting = good + first, good * (1 + 2 * first), good + np.linspace(0, 2, 4000)
+    faulty = [shifted, wider, drifting, 0 * good, autoregressive(0.995)]
+    assert diagnose(np.stack([good, *faulty], axis=-1)).passed.tolist() == [True] + 5 * [False]
+
+
+def test_gelman_rubin_by_hand():
+    # Within the chains the variance is 1, and between their means 2.
+    assert gelman_rubin(np.array([[0.0, 1, 2], [2, 3, 4]])) == pytest.approx(np.sqrt(2 / 3 + 2))
+
+
+def test_geweke_is_standard_normal_for_correlated_chains_and_sees_a_transient():
+    x = autoregressive(0.8, chains=300, draws=1000)
+    assert stats.kstest(geweke(x), "norm").pvalue > 1e-3
+    assert np.median(geweke(x + 5 * np.exp(-np.arange(1000) / 50))) > 4
+
+
+def test_burn_in_drops_a_transient_and_nothing_else():
+    x = autoregressive(0.5)[..., None]
+    assert burn_in(x) == 0
+    assert burn_in(x + 20 * (np.arange(4000) < 700)[:, None]) == 1000
+
+
+def test_the_shortest_interval_of_an_exponential_starts_at_zero():
+    values = stats.expon.ppf((np.arange(10_000) + 0.5) / 10_000)
+    assert highest_density(values, 0.9) == pytest.approx((0, np.log(10)), abs=2e-3)
