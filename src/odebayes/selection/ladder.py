@@ -1,6 +1,6 @@
 """Independent chains at any temperature, which run on until they are precise enough."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from odebayes.selection.work import Work
 ROAMING_STEPS = 24
 LEAST_CHAINS, MOST_CHAINS = 64, 512
 # Random walks need longer chains, and so get fewer.
-WALK_STEPS, WALK_CHAINS = 160, 32
+WALK_STEPS, WALK_CHAINS = 100, 32
 
 
 @dataclass(eq=False)
@@ -31,10 +31,15 @@ class Rung:
 
     sampler: Sampler | None
     history: Floats
+    warm: bool = False
+
+    def restart(self) -> None:
+        """Forgets the draws so far, which then serve as the warm-up."""
+        self.history, self.warm = self.history[:, :0], True
 
     @property
     def values(self) -> Floats:
-        return self.history[:, self.history.shape[1] // 4 if self.sampler else 0 :]
+        return self.history[:, 0 if self.warm else self.history.shape[1] // 4 :]
 
     @property
     def mixed(self) -> bool:
@@ -73,20 +78,29 @@ class Ladder:
             rows.append((values.mean(), squares.mean(), fourth, mean_variance(values) ** 0.5))
         return Moments(*np.array(rows).T)
 
-    def double(self, rungs: list[Rung]) -> bool:
-        """Runs `rungs` as long again, in order, while the budget lasts. Whether any ran."""
-        costs = [
-            rung.history.shape[1] * (len(rung.sampler.points) if rung.sampler else self._chains)
-            for rung in rungs
-        ]
-        affordable = rungs[: np.sum(np.cumsum(costs) <= self.work.left)]
-        self._run({rung: rung.history.shape[1] for rung in affordable})
-        return bool(affordable)
+    def double(self, rungs: list[Rung], reserve: int) -> bool:
+        """Runs `rungs` as long again, if that leaves `reserve` of the budget. Whether any ran."""
+        steps = {rung: rung.history.shape[1] for rung in rungs}
+        affordable = bool(rungs) and self._cost(steps) <= self.work.left - reserve
+        self._run(steps if affordable else {})
+        return affordable
+
+    def extend(self, rungs: list[Rung], steps: Floats) -> bool:
+        """Runs `rungs` on, or as much of that as the budget allows. Whether it allowed all."""
+        share = min(1.0, self.work.left / self._cost(dict(zip(rungs, steps, strict=True))))
+        self._run(dict(zip(rungs, (2 + share * steps).astype(int).tolist(), strict=True)))
+        return share == 1
+
+    def _cost(self, steps: Mapping[Rung, float]) -> float:
+        return sum(
+            count * (len(rung.sampler.points) if rung.sampler else self._chains)
+            for rung, count in steps.items()
+        )
 
     def _start(self, temperature: float) -> Rung:
         work, history = self.work, np.empty((self._chains, 0))
         if temperature == 0:
-            return Rung(None, history)
+            return Rung(None, history, warm=True)
         index = int(self.waypoints.searchsorted(temperature, side="right")) - 1
         below, above = self.levels[index], self.levels[min(index + 1, len(self.levels) - 1)]
         log_weights = (temperature - below.temperature) * below.points.log_likelihood
@@ -108,13 +122,11 @@ class Ladder:
     def _tune(self, rungs: list[Rung]) -> None:
         """Steps that a chain adapts to its own short past would bias it, so they are then fixed."""
         learning = 10 * self.work.size**2 * self._name.startswith(("am", "pt"))
-        self._run(
-            dict.fromkeys(rungs, TUNING_STEPS // (1 + 3 * (self._name == "copula")) + learning)
-        )
+        self._run(dict.fromkeys(rungs, TUNING_STEPS + learning))
         for rung in rungs:
             assert rung.sampler
             rung.sampler = replace(rung.sampler, kernel=_frozen(rung.sampler.kernel))
-            rung.history = rung.history[:, :0]
+            rung.restart()
 
     def _run(self, wanted: dict[Rung, int]) -> None:
         for rung in [rung for rung in wanted if rung.sampler is None]:

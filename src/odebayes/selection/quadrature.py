@@ -13,6 +13,7 @@ import numpy as np
 from odebayes.arrays import Floats
 
 SIMPSON_LEVELS = 4
+WIDEST_FIRST_PANEL = 1 / 8  # No rule is trusted next to the prior.
 FINE_SIMPSON = np.array([1, 4, 2, 4, 1]) / 12
 COARSE_SIMPSON = np.array([1, 0, 4, 0, 1]) / 6
 
@@ -97,11 +98,11 @@ def adaptive_simpson(curve: Curve, power: float, tolerance: float, noise: float)
             contrast = scale * (FINE_SIMPSON - COARSE_SIMPSON)
             gap = float(_size(contrast @ mean))
             gap_noise = float(np.linalg.norm(contrast * errors))
-            if level == SIMPSON_LEVELS or gap < max(15 * tolerance, min(2 * gap_noise, noise)):
-                # The factor 15 needs a smooth curve, which cannot be assumed next to the prior.
-                error = gap if nodes[0] == 0 else gap / 15
+            agree = gap < max(15 * tolerance, min(2 * gap_noise, noise))
+            narrow = nodes[0] > 0 or nodes[-1] ** power <= WIDEST_FIRST_PANEL
+            if level == SIMPSON_LEVELS or (agree and narrow):
                 weights = scale * FINE_SIMPSON + contrast / 15
-                panels.append(Panel(nodes**power, weights, np.zeros(5), error))
+                panels.append(Panel(nodes**power, weights, np.zeros(5), gap / 15))
             else:
                 unsettled += [np.linspace(*nodes[[0, 2]], 5), np.linspace(*nodes[[2, 4]], 5)]
         if not (pending := unsettled):
