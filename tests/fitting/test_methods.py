@@ -90,3 +90,11 @@ def test_a_missing_library_names_the_extra(line, monkeypatch):
 def test_the_help_lists_every_method():
     text = command.__annotations__["method"].__metadata__[0].help
     assert set(text.replace(" or ", ", ").rstrip(".").split(", ")) == set(METHODS)
+
+
+@pytest.mark.parametrize(
+    "pair", [("es", "niching-es"), ("ga", "niching-ga"), ("cma-es", "ipop-cma-es")]
+)
+def test_niches_and_restarts_change_the_search(line, pair):
+    plain, other = (ob.fit(line, method=m, starts=1, evaluations=1000).starts.iloc[0] for m in pair)
+    assert (plain["objective"], plain["solves"]) != (other["objective"], other["solves"])

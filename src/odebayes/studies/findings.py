@@ -42,7 +42,8 @@ class Claim:
 class Part:
     """A section of the report, and the claims that it settles.
 
-    A section whose `reliable` is None, such as a method shown failing, leaves the exit status alone.
+    A section whose `reliable` is None, as for a method shown failing, never makes a study
+    unreliable.
     """
 
     section: Section

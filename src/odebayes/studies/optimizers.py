@@ -1,14 +1,16 @@
 """Descents, stochastic optimisers and scatter search, on the Epo receptor and on JAK2/STAT5."""
 
 import time
-from collections.abc import Iterator, Sequence
+import timeit
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import spatial, stats
 
 import odebayes as ob
+from odebayes.fitting.starts import SPREADS
 from odebayes.report import style
 from odebayes.report.page import Section
 from odebayes.studies import published
@@ -57,6 +59,7 @@ def run(study: Study) -> Iterator[Part]:
     best_known = -jak2.log_likelihood(jak2.nominal) - jak2.space.log_declared_prior(jak2.nominal)
     yield results(study, "jak2", fits, best_known)
     yield derivatives(study, jak2)
+    yield starting_points(study)
 
 
 def race(study: Study, key: str, decoupled: Any, plain: Any) -> dict[str, Any]:
@@ -99,27 +102,28 @@ def results(study: Study, key: str, fits: dict[str, Any], best_known: float) -> 
             "Make no significant difference" if small else "Reach the optima less reliably",
             worse=not small,
         ),
-        _contrast(model, gaps, "random starts", "Cover the space less well", worse=True),
+        _contrast(
+            model, gaps, "random starts", "Are worse than Latin hypercube starts", worse=True
+        ),
         Claim(
             f"{model}: stochastic methods",
             "None reaches the best fit repeatedly",
-            f"{searches['reached'].sum()} of {searches['runs'].sum()} runs reach it. The best "
+            f"{searches['reached'].sum()} of {searches['runs'].sum()} runs of "
+            f"{study.sizes[f'{key}_evaluations']:,} evaluations reach it. The best "
             f"method is {leader}, at a median gap of {searches['median_gap'].min():.3g}",
             searches["reached"].max() < 2,
             "These are other implementations than the paper's.",
         ),
     ]
     if small:
-        dearer = hybrid["cost"] / descent["cost"]
-        ours = (
-            f"{hybrid['reached']:.0f} of {hybrid['runs']:.0f} runs reach it, each at {dearer:.0f} "
-        )
+        dearer, reached = hybrid["cost"] / descent["cost"], hybrid["reached"]
+        ours = f"{reached:.0f} of {hybrid['runs']:.0f} runs reach it, each at {dearer:.0f} "
         claims.append(
             Claim(
                 f"{model}: scatter search",
                 "Finds the best fit too, at a much higher cost",
                 ours + "times the cost of a descent",
-                dearer > 1 if hybrid["reached"] else None,
+                dearer > 1 if reached else None,
                 "No run reached the best fit, but the runs are few and short unless --full.",
             )
         )
@@ -133,7 +137,7 @@ def results(study: Study, key: str, fits: dict[str, Any], best_known: float) -> 
         study.table(
             key,
             table,
-            f"The gap is the objective above the best known; a run has reached that within {CLOSE}. "
+            f"The gap is the objective above the best known; a run within {CLOSE} has reached it. "
             "The rest are means for one run. Its cost is in solves, a Jacobian counting as "
             f"{fits[BASELINE].problem.jacobian_cost:.0f}.",
         ),
@@ -150,12 +154,14 @@ def derivatives(study: Study, problem: Any) -> Part:
     def error(gradient: Any) -> float:
         return float(np.linalg.norm(gradient - exact) / np.linalg.norm(exact))
 
+    def seconds(call: Callable[[], Any]) -> float:
+        return min(timeit.repeat(call, timer=time.process_time, repeat=3, number=1))
+
     centre = solver.log_likelihood(np.array([x, x]))[1]  # The first solve sets the tolerances.
-    began = time.process_time()
     errors = [error((solver.log_likelihood(x + h * directions) - centre) / h) for h in steps]
-    differencing, began = (time.process_time() - began) / len(steps), time.process_time()
-    own = max(error(problem.gradient(x)[problem.dynamic]) for _ in range(3))
-    ratio = differencing / ((time.process_time() - began) / 3)
+    own = error(solver.linearize(x, *solver.solve_with_sensitivities(x)).gradient[problem.dynamic])
+    ratio = seconds(lambda: solver.solve(x + 1e-4 * directions))
+    ratio /= seconds(lambda: solver.sensitivities(x))
     naive = ratio * len(x) / len(directions)
 
     figure, ax = style.figure(6.0, 3.4)
@@ -172,7 +178,7 @@ def derivatives(study: Study, problem: Any) -> Part:
         Claim(
             "Finite differences: accuracy",
             "Small steps give noise and large ones bias",
-            f"{verdict} That of our default sensitivities is {own:.1g}",
+            f"{verdict} That of the sensitivities is {own:.1g}",
             min(errors[0], errors[-1]) > 10 * min(errors),
         ),
         Claim(
@@ -189,6 +195,31 @@ def derivatives(study: Study, problem: Any) -> Part:
         study.table("derivatives", table, "Against sensitivities from a tight solve."),
     ]
     return Part(Section("Derivatives", verdict, None, blocks), claims)
+
+
+def starting_points(study: Study) -> Part:
+    """How close the two closest of 20 starts are, in two parameters scaled to the unit square."""
+    space, closest = ob.load("dimerization").space, {}
+    for name, draw in SPREADS.items():
+        samples = (
+            draw(space, 20, seed) / (space.upper - space.lower) for seed in study.seeds(1000)
+        )
+        closest[name] = [spatial.distance.pdist(points).min() for points in samples]
+    table = pd.DataFrame(closest).quantile([0.05, 0.5, 0.95]).rename_axis("quantile")
+    ours = (
+        "The closest two of 20 starts are typically {latin-hypercube:.3f} apart, against "
+        "{random:.3f} for random ones"
+    ).format(**table.loc[0.5])
+    test = stats.mannwhitneyu(closest["latin-hypercube"], closest["random"], alternative="greater")
+    claim = Claim(
+        "Latin hypercubes",
+        "Keep starts from being accidentally close",
+        ours,
+        test.pvalue < 0.05,
+        "Ours come in blocks of ten, so that a run can be extended; that weakens the effect.",
+    )
+    block = study.table("starts", table, "The smallest distance, over 1,000 sets of starts.")
+    return Part(Section("Starting points", f"{ours}.", None, [block]), [claim])
 
 
 def _row(fit: Any, gaps: Any) -> dict[str, Any]:

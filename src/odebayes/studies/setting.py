@@ -34,6 +34,7 @@ class Study:
 
     def run(self, name: str) -> dict[str, Any]:
         """The arguments that make a stage save its work in the run directory runs/`name`."""
+        say(f"Working in {self.out / 'runs' / name}")
         place = {"workers": self.workers, "executor": self.executor}
         return {"out": self.out / "runs" / name, "seed": self.seed, **place}
 
@@ -69,12 +70,12 @@ class Study:
         self.simulated |= problem.simulated
         return problem
 
-    def table(self, name: str, frame: pd.DataFrame, caption: str) -> Table:
+    def table(self, name: str, frame: pd.DataFrame, caption: str = "") -> Table:
         marked = frame.assign(simulated=True) if self.simulated else frame
         write_table(self.out / "tables" / f"{name}.tsv", marked)
         return Table(frame, caption)
 
-    def figure(self, name: str, figure: style.Figure, caption: str) -> Picture:
+    def figure(self, name: str, figure: style.Figure, caption: str = "") -> Picture:
         if self.simulated:
             figure.text(1, 0.985, "Simulated data ", ha="right", va="top", size=8, color=style.GREY)
         write_bytes(self.out / "figures" / f"{name}.png", style.png(figure))
