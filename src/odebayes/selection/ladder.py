@@ -20,6 +20,7 @@ from odebayes.selection.weights import mean_variance, mixed, resample
 from odebayes.selection.work import Work
 
 ROAMING_STEPS = 24
+PILOT_POINTS = 500
 LEAST_CHAINS, MOST_CHAINS = 64, 512
 # Random walks need longer chains, and so get fewer.
 WALK_STEPS, WALK_CHAINS = 100, 32
@@ -58,7 +59,8 @@ class Ladder:
             # A longer path needs more draws a rung, and wide batches cost less than long ones.
             draws = len(levels) / work.options.std_error**2
             self._steps = ROAMING_STEPS
-            self._chains = int(np.clip(draws / self._steps, LEAST_CHAINS, MOST_CHAINS))
+            self._chains = int(np.clip(draws / self._steps, PILOT_POINTS = 500
+LEAST_CHAINS, MOST_CHAINS))
 
     def visit(self, temperatures: Iterable[float]) -> list[Rung]:
         """The rungs at `temperatures`, which are sampled if they are new."""
@@ -104,7 +106,7 @@ class Ladder:
         index = int(self.waypoints.searchsorted(temperature, side="right")) - 1
         below, above = self.levels[index], self.levels[min(index + 1, len(self.levels) - 1)]
         log_weights = (temperature - below.temperature) * below.points.log_likelihood
-        pilot = below.points[resample(work.rng, log_weights, max(work.population, self._chains))]
+        pilot = below.points[resample(work.rng, log_weights, max(PILOT_POINTS, self._chains))]
         points, beta = pilot[: self._chains], np.full(self._chains, temperature)
         if self._name == "auto":
             # The nearer level on a log scale; the first one has no mixtures to move in.
