@@ -59,8 +59,7 @@ class Ladder:
             # A longer path needs more draws a rung, and wide batches cost less than long ones.
             draws = len(levels) / work.options.std_error**2
             self._steps = ROAMING_STEPS
-            self._chains = int(np.clip(draws / self._steps, PILOT_POINTS = 500
-LEAST_CHAINS, MOST_CHAINS))
+            self._chains = int(np.clip(draws / self._steps, LEAST_CHAINS, MOST_CHAINS))
 
     def visit(self, temperatures: Iterable[float]) -> list[Rung]:
         """The rungs at `temperatures`, which are sampled if they are new."""
