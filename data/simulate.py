@@ -16,7 +16,8 @@ PLASMA_DAYS += [7, 10, 15, 30, 60, 100]
 URINE_DAYS = [0.05, 0.1, 0.17, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 5, 7, 10, 15, 30, 60, 100]
 
 # Cells; least, mean and most measurements of a cell; median half-life. Thesis, Tables 6.1 and 6.4.
-GMP_REPLICATES = [(45, 11, 25.3, 66, 5.3), (46, 11, 35.6, 77, 6.4), (48, 10, 23.1, 40, 8.8)]
+# The third median is the centre of the printed 90% interval, which the printed mean does not suit.
+GMP_REPLICATES = [(45, 11, 25.3, 66, 5.3), (46, 11, 35.6, 77, 6.4), (48, 10, 23.1, 40, 5.6)]
 
 
 def dimerization(folder: Path, rng: np.random.Generator) -> None:
