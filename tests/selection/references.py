@@ -98,6 +98,15 @@ def ode():
 
 
 @cache
+def ode_in_closed_form():
+    """The same posterior without a solver, for methods that need many more evaluations."""
+    problem, truth = ode()
+    priors = problem.tables.frames["parameter"].to_dict("records")
+    times = problem.measurements["time"].to_numpy()
+    return curve("a0 / (1 + a0 * k * time)", priors, times, problem.observed, "sigma"), truth
+
+
+@cache
 def cell(model="decay"):
     """One fibroblast with gamma noise, under the thesis's uniform priors on the linear scale."""
     problem = next(iter(ob.load(f"fibroblasts-{model}").split("cell").values()))
@@ -213,3 +222,14 @@ AWKWARD = {
 @cache
 def fit_of(problem):
     return ob.fit(problem, starts=12, workers=1)
+
+
+def scores(reference, seeds, **options):
+    """Each seed's error over its standard error. Every estimate must call itself reliable."""
+    problem, truth = reference
+    found = [
+        ob.evidence(problem, fit_of(problem), seed=seed, workers=1, **options)
+        for seed in range(seeds)
+    ]
+    assert [result.verdict for result in found if not result.reliable] == []
+    return np.array([(result.log_evidence - truth) / result.std_error for result in found])

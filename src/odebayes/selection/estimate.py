@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from odebayes.arrays import Floats
 from odebayes.selection.options import METHODS
@@ -69,7 +68,7 @@ class Estimate:
         return " ".join([f"An unreliable log evidence of {value}", *self.doubts, *self.notes])
 
 
-def error_of_sum(std_errors: ArrayLike, quadrature_errors: ArrayLike) -> float:
+def error_of_sum(std_errors: list[float], quadrature_errors: list[float]) -> float:
     """Monte Carlo errors are independent, but a quadrature rule errs alike on like problems."""
     systematic = np.sum(quadrature_errors) ** 2 - np.sum(np.square(quadrature_errors))
     return float(np.sqrt(np.sum(np.square(std_errors)) + systematic))

@@ -1,4 +1,4 @@
-"""The maximum likelihood, which AIC, BIC and the likelihood ratio test are defined by."""
+"""What AIC, BIC and the likelihood ratio test rest on: the maximum, and a count of parameters."""
 
 from typing import Any
 
@@ -11,6 +11,11 @@ from odebayes.fitting.objective import Objective
 from odebayes.tasks import Runner, TaskFailure
 
 MOST_OPTIMA = 10
+
+
+def acting_parameters(problem: Any) -> int:
+    """Those that reach a measurement. Others, as when observables are left out, cost nothing."""
+    return int(np.sum(problem.dynamic | problem.incidence.any(axis=0)))
 
 
 def maximum_log_likelihood(problem: Any, fit: Multistart, runner: Runner) -> float:

@@ -1,6 +1,8 @@
 """What can be asked of an evidence estimator."""
 
+import math
 from dataclasses import dataclass
+from numbers import Real
 
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.sampling.named import MEMBERS
@@ -41,8 +43,16 @@ class EvidenceOptions:
                     f"The evidence has no {kind} {name!r}.{did_you_mean(str(name), known)} "
                     f"Choose one of {', '.join(known)}."
                 )
-        if not 0 < self.std_error < float("inf"):
-            raise OdeBayesError(f"std_error is {self.std_error}. Ask for a number above zero.")
-        for name, least in (("budget", 1), ("rungs", 2), ("power", 1), ("seed", 0)):
-            if (value := getattr(self, name)) is not None and not value >= least:
-                raise OdeBayesError(f"{name} is {value}. It must be at least {least}.")
+        if not (isinstance(self.std_error, Real) and 0 < self.std_error < math.inf):
+            raise OdeBayesError(f"std_error is {self.std_error!r}. Ask for a number above zero.")
+        if not (isinstance(self.power, Real) and 1 <= self.power < math.inf):
+            raise OdeBayesError(f"power is {self.power!r}. Give a number of at least 1.")
+        for name, least in (("budget", 1), ("rungs", 2), ("seed", 0)):
+            value = getattr(self, name)
+            whole = isinstance(value, Real) and value % 1 == 0 and not value < least
+            if not whole and (name, value) != ("budget", None):
+                raise OdeBayesError(
+                    f"{name} is {value!r}. Give a whole number of at least {least}."
+                )
+            if whole:
+                object.__setattr__(self, name, int(value))  # A budget is often written 1e6.

@@ -104,7 +104,7 @@ def adaptive_simpson(curve: Curve, power: float, tolerance: float, noise: float)
                 weights = scale * FINE_SIMPSON + contrast / 15
                 panels.append(Panel(nodes**power, weights, np.zeros(5), gap / 15))
             else:
-                unsettled += [np.linspace(*nodes[[0, 2]], 5), np.linspace(*nodes[[2, 4]], 5)]
+                unsettled += [np.linspace(nodes[i], nodes[i + 2], 5) for i in (0, 2)]
         if not (pending := unsettled):
             break
     return sorted(panels, key=lambda panel: panel.temperatures[0])

@@ -12,7 +12,7 @@ import pandas as pd
 
 from odebayes.errors import OdeBayesError
 from odebayes.selection.options import EvidenceOptions
-from odebayes.selection.ranking import Contender, Ranking, check_request, rank
+from odebayes.selection.ranking import Ranking, check_request, rank
 from odebayes.stages.evidence import Evidence, evidence
 from odebayes.stages.group_comparison import rank_groups, require_same_groups
 from odebayes.stages.group_results import EvidenceByGroup
@@ -82,6 +82,7 @@ def compare(
     The result is a `Comparison`; with `by`, a column of the measurements, a `ComparisonByGroup`.
     """
     from odebayes.selection.estimators import require_proper_priors
+    from odebayes.selection.maximum import acting_parameters
 
     EvidenceOptions(method, std_error, budget, sampler, rungs, power, seed)
     given = named(models)
@@ -89,8 +90,8 @@ def compare(
     if kept:
         given = {name: _limited(name, model, kept) for name, model in given.items()}
     problems = {name: problem_of(model) for name, model in given.items()}
-    pairs = [nested] if nested and isinstance(nested[0], str) else nested
-    sizes = {name: len(problem.parameter_ids) for name, problem in problems.items()}
+    pairs: Sequence[Any] = [nested] if nested and isinstance(nested[0], str) else nested
+    sizes = {name: acting_parameters(problem) for name, problem in problems.items()}
     check_request(sizes, pairs, prior_probabilities)
     require_same_measurements(problems)
     if by := by or next((model.by for model in given.values() if hasattr(model, "by")), None):
@@ -126,22 +127,11 @@ def compare(
             return stage.save(
                 rank_groups(evidences, pairs, prior_probabilities, problem=lineup, observables=kept)
             )
-        contenders = {name: contender(result) for name, result in evidences.items()}
+        contenders = {name: result.contender for name, result in evidences.items()}
         ranking = rank(contenders, pairs, prior_probabilities)
         return stage.save(
             Comparison.of(ranking, problem=lineup, evidences=evidences, observables=kept)
         )
-
-
-def contender(result: Evidence) -> Contender:
-    return Contender(
-        result.log_evidence,
-        result.std_error,
-        result.reliable,
-        result.max_log_likelihood,
-        len(result.problem.parameter_ids),
-        len(result.problem.observed),
-    )
 
 
 def problem_of(model: Any) -> "Problem":

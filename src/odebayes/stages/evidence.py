@@ -8,6 +8,7 @@ import pandas as pd
 from odebayes.errors import OdeBayesError
 from odebayes.selection.estimate import Estimate
 from odebayes.selection.options import EvidenceOptions
+from odebayes.selection.ranking import Contender
 from odebayes.stages.group_results import EvidenceByGroup
 from odebayes.stages.grouping import by_group
 from odebayes.stages.result import Result
@@ -21,9 +22,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Evidence(Estimate, Result):
-    """`max_log_likelihood` is kept so that `compare` needs nothing else."""
+    """The last three fields are kept so that `compare` needs nothing else."""
 
     max_log_likelihood: float = field(kw_only=True)
+    parameters: int = field(kw_only=True)
+    measurements: int = field(kw_only=True)
+
+    @property
+    def contender(self) -> Contender:
+        return Contender(
+            self.log_evidence,
+            self.std_error,
+            self.reliable,
+            self.max_log_likelihood,
+            self.parameters,
+            self.measurements,
+            self.quadrature_error,
+        )
 
     @property
     def rungs(self) -> pd.DataFrame | None:
@@ -76,7 +91,7 @@ def evidence(
     shape a temperature schedule, and `budget` limits the likelihood evaluations.
     """
     from odebayes.selection.estimators import require_proper_priors, run_evidence
-    from odebayes.selection.maximum import maximum_log_likelihood
+    from odebayes.selection.maximum import acting_parameters, maximum_log_likelihood
 
     options = EvidenceOptions(method, std_error, budget, sampler, rungs, power, seed)
     require_proper_priors(problem)
@@ -92,8 +107,14 @@ def evidence(
             return stage.saved
         tuned = problem.tuned_at(found.x)
         estimate = run_evidence(tuned, found, options, stage.runner, posterior=posterior)
-        maximum = maximum_log_likelihood(tuned, found, stage.runner)
-        return stage.save(Evidence.of(estimate, problem=problem, max_log_likelihood=maximum))
+        result = Evidence.of(
+            estimate,
+            problem=problem,
+            max_log_likelihood=maximum_log_likelihood(tuned, found, stage.runner),
+            parameters=acting_parameters(problem),
+            measurements=len(problem.observed),
+        )
+        return stage.save(result)
 
 
 def _posterior_for(problem: "Problem", posterior: Any, out: Out) -> Any:

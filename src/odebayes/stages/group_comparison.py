@@ -81,7 +81,7 @@ def rank_groups(
         for label, reason in result.failures.items()
     }
     contenders = {
-        label: {name: result.contender(label) for name, result in evidences.items()}
+        label: {name: result.member(label).result.contender for name, result in evidences.items()}
         for label in first
         if label not in failures
     }

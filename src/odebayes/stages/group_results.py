@@ -15,7 +15,6 @@ from odebayes.stages.run import Out
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
     from odebayes.report.page import Section
-    from odebayes.selection.ranking import Contender
 
 # A group gets the usual number of starts only if fewer than half of these reach its best fit.
 FIRST_STARTS = 10
@@ -167,18 +166,7 @@ class EvidenceByGroup(Groups):
     @staticmethod
     def facts_of(result: Any) -> dict[str, Any]:
         names = ("log_evidence", "std_error", "method", "evaluations", "max_log_likelihood")
-        return {name: getattr(result, name) for name in names} | {
-            "parameters": len(result.problem.parameter_ids),
-            "measurements": len(result.problem.observed),
-        }
-
-    def contender(self, label: Any) -> "Contender":
-        from odebayes.selection.ranking import Contender
-
-        member = self.member(label)
-        result, counts = member.result, (member.facts["parameters"], member.facts["measurements"])
-        figures = (result.log_evidence, result.std_error, member.reliable)
-        return Contender(*figures, result.max_log_likelihood, *counts, result.quadrature_error)
+        return {name: getattr(result, name) for name in (*names, "parameters", "measurements")}
 
     @property
     def log_evidence(self) -> float:
