@@ -46,8 +46,13 @@ def peer_problem(path, rtol=None, atol=None, folder=None):
     name = "peer_" + Path(path).absolute().parent.name.replace("-", "_")
     index = yaml.safe_load(Path(path).read_text(encoding="utf-8"))
     index["problems"][0].pop("visualization_files", None)  # listed, but not always there
+    tables = petab.Problem.from_yaml(index, base_path=str(Path(path).parent))
+    if petab.lint.measurement_table_has_timepoint_specific_mappings(
+        tables.measurement_df, allow_scalar_numeric_noise_parameters=True
+    ):
+        petab.flatten_timepoint_specific_output_overrides(tables)  # or the peer refuses it
     importer = PetabImporter(
-        petab.Problem.from_yaml(index, base_path=str(Path(path).parent)),
+        tables,
         output_folder=str(folder or cache_folder() / "peer" / name),
         model_name=name,
     )

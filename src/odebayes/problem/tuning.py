@@ -10,7 +10,7 @@ from odebayes.arrays import Floats
 from odebayes.model.integrator import Accuracy
 
 TIGHT = 1e-11
-_LADDER = (1e-6, 3e-7, 1e-7, 3e-8, 1e-8, 1e-9, 1e-10)
+_LADDER = (1e-6, 3e-7, 1e-7, 2e-8, 5e-9, 1e-9, 1e-10)
 # A third of what is promised, and two thirds at further points, since the error varies.
 _ABSOLUTE_ERROR, _RELATIVE_ERROR = 3e-4, 3e-7
 # For a point at which nothing can be checked.
@@ -25,12 +25,12 @@ def checked_accuracy(terms: Callable[[Floats, Accuracy], Floats], points: Floats
     sizes = sizes_from(partial(terms, points[0]), _LADDER[0])
     rtol = _LADDER[0]
     for number, x in enumerate(points):
-        found = _loosest(partial(terms, x), Accuracy(rtol, sizes=sizes), 2 if number else 1)
+        found = _loosest(partial(terms, x), Accuracy(rtol, sizes=sizes), first=not number)
         rtol = found or (rtol if number else _UNCHECKED)
     return Accuracy(rtol, sizes=sizes)
 
 
-def _loosest(terms: Callable[[Accuracy], Floats], at_most: Accuracy, slack: float) -> float | None:
+def _loosest(terms: Callable[[Accuracy], Floats], at_most: Accuracy, first: bool) -> float | None:
     """None if no tight solve succeeds."""
     for tight in (TIGHT, 1e-9):
         reference = terms(replace(at_most, rtol=tight))
@@ -38,11 +38,11 @@ def _loosest(terms: Callable[[Accuracy], Floats], at_most: Accuracy, slack: floa
             break
     else:
         return None
-    allowed = slack * max(_ABSOLUTE_ERROR, _RELATIVE_ERROR * abs(reference.sum()))
+    allowed = (1 if first else 2) * max(_ABSOLUTE_ERROR, _RELATIVE_ERROR * abs(reference.sum()))
     for rtol in (rtol for rtol in _LADDER if tight < rtol <= at_most.rtol):
         errors = terms(replace(at_most, rtol=rtol)) - reference
-        # The norm keeps errors that cancel at this one point from passing.
-        if max(abs(errors.sum()), np.linalg.norm(errors)) <= allowed:
+        # The norm keeps errors that cancel at an optimum from passing.
+        if max(abs(errors.sum()), first * np.linalg.norm(errors)) <= allowed:
             return rtol
     return min(tight, at_most.rtol)
 

@@ -53,7 +53,7 @@ def refit(
         return fit
     space, nudge = objective.problem.space, effort.nudge * (1 if free is None else free)
     for side in (1, -1):
-        if not (np.diag(fit.hessian) * nudge**2 > _KINK).any():
+        if not (np.diag(fit.hessian)[nudge > 0] * nudge[nudge > 0] ** 2 > _KINK).any():
             break
         beside = (fit.x + side * nudge).clip(space.lower, space.upper)
         again = minimize(objective, beside, near=fit, tolerance=effort.tolerance / 10, **options)

@@ -195,7 +195,7 @@ def _plain_log_ticks(ax: Axes) -> None:
             if high > 5 * low:
                 axis.set_major_locator(LogLocator(subs=steps, numticks=6))
             else:
-                axis.set_major_locator(MaxNLocator(4))
+                axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 def _power_of_ten(value: float, _position: float) -> str:
