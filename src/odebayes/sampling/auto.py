@@ -11,6 +11,9 @@ from odebayes.sampling.observation import Sweep
 from odebayes.sampling.proposals import Proposal
 from odebayes.sampling.target import Chains, Points
 
+ACCEPTANCE = 0.23  # What steps are tuned for.
+LONGEST_STEP = 3.0
+
 
 @dataclass(frozen=True, eq=False)
 class Move:
@@ -60,10 +63,10 @@ class Auto(Kernel):
         self.effort[index] += 0.7 * (chains.tally.solves - solves) + 0.3 * len(old)
         if self.adapting:
             self.turns[index] += 1
-            own = accepted - move.proposal.acceptance
+            own = accepted - ACCEPTANCE
             steps = self.log_steps[index]
             steps += (own + own.mean()) / np.sqrt(1 + self.turns[index] / 4)
-            steps.clip(-15, np.log(move.proposal.longest_step), out=steps)
+            steps.clip(-15, np.log(LONGEST_STEP), out=steps)
         if self.sweep:
             self.sweep(rng, chains)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from odebayes.arrays import Floats
+from odebayes.arrays import Floats, Indices
 from odebayes.errors import OdeBayesError
 from odebayes.sampling.kernel import Block, Sampler, advance
 from odebayes.sampling.target import Tally, Target
@@ -14,6 +14,7 @@ from odebayes.tasks import Runner, TaskFailure, generator
 TASK_MICROSECONDS = 15e6
 MOST_TASK_DRAWS = 5000
 ATTEMPTS = 3
+CHEAP_MICROSECONDS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +66,27 @@ class Batches:
     tally: Tally = field(default_factory=Tally)
     steps: int = 0
     streams: int = 0
+    # Of the progress bar: the last effective sample size, and the one that is needed.
+    standing: tuple[float, float] | None = None
 
     @property
     def width(self) -> int:
         """The most solves that one step takes."""
         return sum(len(sampler.points) for sampler in self.samplers)
+
+    def split(self, chains: int) -> list[Indices]:
+        """The chains of each task. Where solves are cheap, a step costs the same for many."""
+        cheap = self.target.problem.cost < CHEAP_MICROSECONDS
+        return np.array_split(
+            np.arange(chains), max(1, chains // 32) if cheap else max(2, chains // 8)
+        )
+
+    def show_progress(self) -> None:
+        if self.standing:
+            ess, aim = self.standing
+            state = f"effective sample size {ess:,.0f}" if ess else "warming up"
+            note = f"{state}, {self.tally.solves:,.0f} solves"
+            self.runner.progress(min(ess, 0.99 * aim), aim, note)
 
     def stream(self) -> tuple[int, ...]:
         """The path of a random stream that has not been used."""
@@ -106,5 +123,6 @@ class Batches:
             blocks = self.compute(run_leg, legs)
             self.samplers = [block.sampler for block in blocks]
             parts.append(Trace.join(blocks, axis=0))
+            self.show_progress()
         self.steps += draws * thin
         return Trace.join(parts, axis=1)

@@ -71,6 +71,9 @@ class Coordinates:
             slopes[..., one] = z[..., one]
         return slopes
 
+    def of(self, columns: Indices) -> "Coordinates":
+        return Coordinates(self.lower[columns], self.upper[columns])
+
     def log_jacobian(self, z: Floats) -> Floats:
         """What to add to a log density of x to get that of z."""
         return self.log_slopes(z).sum(axis=-1)
@@ -85,7 +88,32 @@ def charts(space: Any) -> list[Coordinates]:
     systems = [plain]
     if np.isfinite([space.lower, space.upper]).any():
         systems.append(Coordinates(space.lower, space.upper))
-    positive = (np.array(space.scales) == "lin") & (space.lower >= 0)
-    if positive.any():
-        systems.append(Coordinates(np.where(positive, 0, plain.lower), plain.upper))
+    if np.isfinite((logarithms := log_chart(space)).lower).any():
+        systems.append(logarithms)
     return systems
+
+
+def log_chart(space: Any) -> Coordinates:
+    positive = (np.array(space.scales) == "lin") & (space.lower >= 0)
+    return Coordinates(np.where(positive, 0, -np.inf), np.full(len(positive), np.inf))
+
+
+def most_normal_chart(systems: list[Coordinates], x: Floats, weights: Floats) -> Coordinates:
+    """Each parameter in that of the `systems` in which one normal density fits `x` best."""
+    size, places = x.shape[1], np.arange(x.shape[1])
+    z = [system.unbound(x) for system in systems]
+    slopes = np.concatenate([weights @ s.log_slopes(at) for s, at in zip(systems, z, strict=True)])
+    joint = np.atleast_2d(np.cov(np.hstack(z).T, aweights=weights, bias=True))
+
+    def entropy(choice: Indices) -> float:
+        columns = choice * size + places
+        return np.linalg.slogdet(joint[np.ix_(columns, columns)])[1] / 2 + slopes[columns].sum()
+
+    # The two ends of a ridge must change together, so the search starts from the best whole system.
+    choice = min((np.full(size, k) for k in range(len(systems))), key=entropy)
+    for place in np.tile(places, 2):
+        choice = min(
+            (np.where(places == place, k, choice) for k in range(len(systems))), key=entropy
+        )
+    lower, upper = np.array([[s.lower, s.upper] for s in systems])[choice, :, places].T
+    return Coordinates(lower, upper)

@@ -56,6 +56,12 @@ def effective_size(x: Floats) -> Floats:
     return np.where(np.ptp(x, axis=(0, 1)) > 0, size, 1.0)
 
 
+def smallest_bulk_size(x: Floats) -> float:
+    """The smallest effective size of the normal scores, which rare long tails do not sway."""
+    moving = np.ptp(x, axis=(0, 1)).min() > 0
+    return float(_arviz().ess(x, chain_axis=0, draw_axis=1, method="bulk").min()) if moving else 1.0
+
+
 @np.errstate(all="ignore")
 def gelman_rubin(x: Floats) -> Floats:
     """The classic potential scale reduction: no splitting and no ranks."""

@@ -1,7 +1,7 @@
 """Hamiltonian trajectories on an emulator of the posterior, which a real solve then corrects."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -72,9 +72,6 @@ class Glide(Proposal):
     is their total duration. `factor` is the Cholesky factor of the inverse mass matrix.
     """
 
-    acceptance: ClassVar[float] = 0.25
-    longest_step: ClassVar[float] = 3.0
-
     emulator: Emulator
     lower: Floats
     upper: Floats
@@ -111,7 +108,7 @@ class Glide(Proposal):
 
     @np.errstate(all="ignore")
     def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
-        strides = int(np.clip(np.ceil(step.mean() / self.stride), 1, self.most_strides))
+        strides = int(np.clip(np.ceil(np.median(step) / self.stride), 1, self.most_strides))
         trajectories = int(np.ceil(strides * self.stride / LONGEST_TRAJECTORY))
         inverse_mass, whitener = self.factor @ self.factor.T, np.linalg.inv(self.factor).T
         first, slope = self.emulator(x)
@@ -159,7 +156,9 @@ class Voyage(Proposal):
     glide: Glide
 
     def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
-        return self.glide(rng, x, np.full(len(x), VOYAGE))
+        # Only short ones lead out of a place that the emulator underrates.
+        short = 10 ** rng.uniform(-0.5, 0.5, len(x))
+        return self.glide(rng, x, np.where(rng.random(len(x)) < 0.3, short, VOYAGE))
 
 
 def _local_covariance(draws: Floats) -> Floats:

@@ -51,8 +51,7 @@ class Mixture:
         )
 
     def marginal(self, columns: Indices) -> "Mixture":
-        coordinates = Coordinates(self.coordinates.lower[columns], self.coordinates.upper[columns])
-        roots = self.factors[:, columns]
+        coordinates, roots = self.coordinates.of(columns), self.factors[:, columns]
         return Mixture.of(coordinates, self.weights, self.means[:, columns], roots @ roots.mT)
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:

@@ -62,6 +62,8 @@ class Sweep:
         for columns in self.classes * self.repeats:
             shape, trial = (count, len(columns)), x.copy()
             length = 2.4 * self.widths[columns] * np.exp(0.7 * rng.standard_normal(shape))
+            # Far longer steps now and then cross the plateau where a parameter has no effect.
+            length *= 10 ** (10 * (rng.random(shape) - 0.8)).clip(0)
             trial[:, columns] += length * rng.standard_normal(shape)
             new_terms = np.fmax(problem.log_likelihood_terms(trial, points.states), IMPOSSIBLE)
             new_priors = problem.space.log_prior_terms(trial)[:, columns]

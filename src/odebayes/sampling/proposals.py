@@ -1,18 +1,15 @@
 """The proposals among which `auto` divides its solves."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from odebayes.arrays import Floats, Indices
+from odebayes.sampling.coordinates import Coordinates
 from odebayes.sampling.mixture import Mixture, log_total
 
 
 class Proposal:
-    acceptance: ClassVar[float] = 0.23  # What its step is tuned for.
-    longest_step: ClassVar[float] = 3.0
-
     def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
         """New points, and log q(old | new) - log q(new | old). `step` is by chain, about 1."""
         raise NotImplementedError
@@ -80,6 +77,19 @@ class Nudge(Proposal):
         length = self.widths[column] * 2 * 10 ** (-2 * rng.random(len(x)) ** 2)
         new[np.arange(len(x)), column] += length * rng.standard_normal(len(x))
         return new, np.zeros(len(x))
+
+
+@dataclass(frozen=True, eq=False)
+class Charted(Proposal):
+    """A proposal that works in the z of `chart`."""
+
+    proposal: Proposal
+    chart: Coordinates
+
+    def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
+        chart, z = self.chart, self.chart.unbound(x)
+        new, correction = self.proposal(rng, z, step)
+        return chart.bound(new), correction + chart.log_jacobian(new) - chart.log_jacobian(z)
 
 
 def _choose(rng: np.random.Generator, log_weights: Floats) -> Indices:

@@ -15,7 +15,7 @@ from odebayes.sampling.diagnostics import (
     Diagnostics,
     burn_in,
     diagnose,
-    effective_size,
+    smallest_bulk_size,
 )
 from odebayes.sampling.metropolis import TUNING_STEPS
 from odebayes.sampling.modes import find_modes
@@ -23,7 +23,7 @@ from odebayes.sampling.named import MEMBERS, named_sampler
 from odebayes.sampling.options import SampleOptions
 from odebayes.sampling.seeds import Candidates, Seeds, find_seeds
 from odebayes.sampling.target import Target
-from odebayes.sampling.warmup import BATCH, Warmup, have_met
+from odebayes.sampling.warmup import Warmup, have_met
 from odebayes.tasks import Runner
 
 ESS_PER_CHAIN = 50  # About what it takes for R-hat to fall to 1.02.
@@ -66,8 +66,8 @@ def run(target: Target, options: SampleOptions, starts: Floats, runner: Runner) 
     improper = np.asarray(target.problem.space.improper)
     if options.beta == 0 and improper.any():
         raise OdeBayesError("At beta = 0 every parameter needs finite bounds or a prior.")
-    batches = Batches(target, runner, options.seed)
-    runner.progress(0, options.ess, "warming up")
+    batches = Batches(target, runner, options.seed, standing=(0, options.ess))
+    batches.show_progress()
     (seeds,) = batches.compute(find_seeds, [Candidates(starts, options.beta, batches.stream())])
     if options.method == "auto":
         warmup = Warmup(batches, seeds, options.beta, options.chain_count)
@@ -101,7 +101,7 @@ def _start_named(batches: Batches, seeds: Seeds, options: SampleOptions) -> Trac
     count, members = options.chain_count, MEMBERS[options.method]
     if options.chains is None:
         count = max(count, -(-len(seeds.points) // members))
-    for chains in np.array_split(np.arange(count), max(2, count // BATCH)):
+    for chains in batches.split(count):
         own = chains % len(seeds.points)
         others = np.roll(np.arange(len(seeds.points)), -count - chains[0] * (members - 1))
         beta = np.full(len(own), options.beta)
@@ -128,11 +128,11 @@ def _until_done(
     while warmup or not options.draws:
         kept = trace if warmup else trace[burn_in(_watched(trace)) :]
         chains, spent = len(trace.x), batches.tally.solves
-        ess = float(effective_size(_watched(kept)).min())
+        ess = smallest_bulk_size(_watched(kept))
         usual = max(LEAST_ESS, ESS_PER_CHAIN * chains)
         aim = max(options.ess, usual)
-        note = f"effective sample size {ess:,.0f} after {spent:,.0f} solves"
-        batches.runner.progress(min(ess, 0.99 * aim), aim, note)
+        batches.standing = ess, aim
+        batches.show_progress()
         # No step depends on the size that is asked for, so asking for more extends a saved run.
         to_go = len(kept) * (usual / ess - 1)
         solves_per_draw = thin * batches.width
@@ -141,6 +141,8 @@ def _until_done(
             surplus = chains > options.chain_count and have_met(trace)
             if warmup.rounds == 1 or surplus or to_go * solves_per_draw > 1.5 * spent:
                 warmup.remember(trace)
+                if warmup.rounds >= 3 and ess < 1.5 * chains:
+                    to_go = np.inf  # Chains that have not mixed at all tell nothing of the time.
                 trace = warmup.round(to_go * solves_per_draw, (options.budget - spent) / 3)
                 thin = 1
                 continue
@@ -170,7 +172,7 @@ def _exactly(batches: Batches, like: Trace, draws: int, burn: int) -> Trace:
     arrays: Any = [
         a if a is None else allocate((len(a), draws, *a.shape[2:])) for a in like.arrays()
     ]
-    longest = batches.longest_leg(1)
+    longest, batches.standing = batches.longest_leg(1), None
     for start in range(-burn, draws, longest):
         done = max(start, 0)
         batches.runner.progress(done, draws, f"{done:,} of {draws:,} draws")

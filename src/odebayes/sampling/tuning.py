@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from odebayes.arrays import Floats, Indices
-from odebayes.sampling.auto import Auto, Move
+from odebayes.sampling.auto import LONGEST_STEP, Auto, Move
 from odebayes.sampling.clustering import fit_mixture, islands
-from odebayes.sampling.coordinates import Coordinates, charts
+from odebayes.sampling.coordinates import Coordinates, charts, log_chart, most_normal_chart
 from odebayes.sampling.curvature import prior_widths
 from odebayes.sampling.follower import Follower
 from odebayes.sampling.glide import Emulator, Glide, Voyage
 from odebayes.sampling.mixture import Mixture
 from odebayes.sampling.observation import Sweep
-from odebayes.sampling.proposals import Leap, Nudge, Walk
+from odebayes.sampling.proposals import Charted, Leap, Nudge, Walk
 from odebayes.sampling.seeds import Seeds, laplace, mass_margin
 from odebayes.sampling.target import Points, Tally, Target
 from odebayes.tasks import generator
@@ -95,10 +95,12 @@ def design(target: Target, lessons: Lessons) -> Design:
             local = Leap(mixture, across=False) if index else Walk(mixture)
             moves.append(Move(f"local {index}", local, follower))
     if lessons.solved is not None:
-        glide = _glide(rng, target, lessons, follower)
-        moves.append(Move("glide", glide, follower))
-        if glide.stride * glide.most_strides > 2 * glide.longest_step:
-            moves.append(Move("voyage", Voyage(glide), follower))
+        systems = [Coordinates.plain(len(core)), log_chart(problem.space).of(core)]
+        chart = most_normal_chart(systems, draws, np.full(len(draws), 1 / len(draws)))
+        glide = _glide(rng, target, lessons, follower, chart)
+        moves.append(Move("glide", Charted(glide, chart), follower))
+        if glide.stride * glide.most_strides > 2 * LONGEST_STEP:
+            moves.append(Move("voyage", Charted(Voyage(glide), chart), follower))
     return Design(moves, sweep, points, tally)
 
 
@@ -167,15 +169,19 @@ def _without_stragglers(
 
 
 def _glide(
-    rng: np.random.Generator, target: Target, lessons: Lessons, follower: Follower | None
+    rng: np.random.Generator,
+    target: Target,
+    lessons: Lessons,
+    follower: Follower | None,
+    chart: Coordinates,
 ) -> Glide:
     assert lessons.solved is not None and lessons.draws is not None
     problem, core, (lower, upper) = target.problem, core_parameters(target), target.support
-    draws, residuals, log_density = lessons.draws[:, core], [], []
-    distances = np.abs(lessons.solved[0][:, core] - draws.mean(axis=0)) / np.ptp(draws, axis=0)
-    distances = distances.max(axis=1)
+    draws, z = chart.unbound(lessons.draws[:, core]), chart.unbound(lessons.solved[0][:, core])
+    distances = (np.abs(z - draws.mean(axis=0)) / (np.ptp(draws, axis=0) + 1e-100)).max(axis=1)
     within = distances <= max(1.5, np.median(distances))
-    solved = [array[within] for array in lessons.solved]
+    solved, z = [array[within] for array in lessons.solved], z[within]
+    residuals, log_density = [], []
     parts = 1 + len(solved[0]) // 256
     for x, states in zip(*(np.array_split(array, parts) for array in solved), strict=True):
         states, volumes = states.astype(float), [0.0]
@@ -186,10 +192,12 @@ def _glide(
             x, volumes = np.array([f.x for f in frames]), [f.log_volume for f in frames]
         residuals.append(np.sqrt(lessons.beta) * problem.residuals(x, states))
         log_density.append(target.observe(x, states).log_density(lessons.beta) + volumes)
-    heights = np.concatenate(log_density)
+    heights = np.concatenate(log_density) + chart.log_jacobian(z)
     near = heights > np.quantile(heights, 0.9, method="lower") - 200 - 20 * len(core)
-    x = solved[0][near][:, core]
+    x = z[near]
     steps = int(np.clip(len(x) * problem.cost / 1500, 1500, 60_000))
     emulator = Emulator.train(rng, draws, x, np.concatenate(residuals)[near], heights[near], steps)
-    strides = int(np.clip(problem.cost / 12, 24, 300))
-    return Glide.tune(rng, emulator, (lower[core], upper[core]), draws, strides)
+    strides = int(np.clip(problem.cost / 12, 48, 300))
+    return Glide.tune(
+        rng, emulator, (chart.unbound(lower[core]), chart.unbound(upper[core])), draws, strides
+    )

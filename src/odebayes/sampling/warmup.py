@@ -1,7 +1,7 @@
 """The rounds in which `auto` learns. The draws that it reports all come from one fixed kernel."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,12 +17,11 @@ from odebayes.sampling.survey import Expedition, Survey, affordable_particles, s
 from odebayes.sampling.target import Points
 from odebayes.sampling.tuning import Lessons, core_parameters, design, first_kernel, frozen_kernel
 
-BATCH = 8
 LEAST_CHAINS = 16
 WORTH_EMULATING_MICROSECONDS = 8e6
 OVERHEAD_MICROSECONDS = 60  # Of a proposal, beside its solve.
 MOST_SOLVED = 40_000
-MOST_SOLVED_NUMBERS = 2e7
+MOST_SOLVED_NUMBERS = 4e7
 
 
 @dataclass(eq=False)
@@ -37,6 +36,7 @@ class Warmup:
     solved: list[tuple[Floats, Floats]] = field(default_factory=list)
     survey: Survey | None = None
     rounds: int = 0
+    growth: int = 0
 
     def round(self, solves_to_go: float, allowance: float) -> Trace:
         """The draws of a new frozen kernel, after at most about `allowance` solves.
@@ -45,37 +45,41 @@ class Warmup:
         """
         batches, problem = self.batches, self.batches.target.problem
         core = core_parameters(batches.target)
-        length = (60 + 4 * len(core)) * 1.6**self.rounds
         self.rounds += 1
+        microseconds = solves_to_go * (problem.cost + OVERHEAD_MICROSECONDS)
         recording = (
             not isinstance(problem, Density)
             and len(core) > 2
             and self._capacity() > 100 * len(core)
-            and solves_to_go * (problem.cost + OVERHEAD_MICROSECONDS) > WORTH_EMULATING_MICROSECONDS
+            and (bool(self.solved) or microseconds > WORTH_EMULATING_MICROSECONDS)
         )
+        if recording and not self.solved:
+            # Emulators gain more from being retrained than from long rounds.
+            self.growth = min(self.growth, 2)
+        length = (60 + 4 * len(core)) * 1.6**self.growth
+        self.growth += 1
         particles = affordable_particles(batches.target, allowance * 1.5)
         if self.rounds > 2 and self.survey is None and particles:
             expedition = Expedition(particles, self.beta, batches.stream())
             (self.survey,) = batches.compute(survey, [expedition])
         (plan,) = batches.compute(design, [self._lessons(recording)])
-        earlier: Any = batches.samplers[0].kernel if batches.samplers else None
+        earlier = self._kernels()[0] if batches.samplers else None
         count = len(plan.points)
-        groups = np.array_split(np.arange(count), max(2, count // BATCH))
         batches.samplers = [
             Sampler(
                 first_kernel(plan, len(rows), earlier, recording),
                 plan.points[rows],
                 np.full(len(rows), self.beta),
             )
-            for rows in groups
+            for rows in batches.split(count)
         ]
         steps = int(max(2 * LEAST_DRAWS, min(length, allowance / count)))
-        trial = batches.advance(min(steps // 2, 400))
-        kernels: list[Any] = self._harvest(recording)
-        kernel = frozen_kernel(kernels, trial.x.std(axis=(0, 1)) + 1e-300, core)
+        trial = self._advance(min(steps // 2, 400))
+        kernel = frozen_kernel(self._kernels(), trial.x.std(axis=(0, 1)) + 1e-300, core)
         batches.samplers = [replace(sampler, kernel=kernel) for sampler in batches.samplers]
-        trace = batches.advance(steps - len(trial))
-        self._harvest(False)
+        trace = self._advance(steps - len(trial))
+        for kernel in self._kernels():
+            kernel.solved = None
         self.traces = [*self.traces[-2:], trial[len(trial) // 2 :], trace]
         return trace
 
@@ -113,13 +117,19 @@ class Warmup:
             self.solved = [solved := (x, states)]
         return Lessons(self.seeds, points, self.beta, stream, draws, ess, levels, solved, surveyed)
 
-    def _harvest(self, go_on: bool) -> list[Auto]:
-        """Takes the solved points out of the kernels."""
-        kernels: list[Any] = [sampler.kernel for sampler in self.batches.samplers]
-        for kernel in kernels:
-            self.solved += kernel.solved or []
-            kernel.solved = [] if go_on else None
-        return kernels
+    def _advance(self, steps: int) -> Trace:
+        """Takes the solved points out of the kernels leg by leg, so that they are saved once."""
+        parts, longest = [], self.batches.longest_leg(1)
+        for done in range(0, steps, longest):
+            parts.append(self.batches.advance(min(longest, steps - done)))
+            for kernel in self._kernels():
+                if kernel.solved:
+                    self.solved += kernel.solved
+                    kernel.solved = []
+        return Trace.join(parts, axis=1)
+
+    def _kernels(self) -> list[Auto]:
+        return cast(list[Auto], [sampler.kernel for sampler in self.batches.samplers])
 
     def _capacity(self) -> int:
         problem = self.batches.target.problem
