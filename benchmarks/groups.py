@@ -1,12 +1,12 @@
 """Exact solutions, and model comparisons over many cells, against pyPESTO.
 
-python -m benchmarks.groups [likelihoods] [cells] [scaling]
+python -m benchmarks.groups [--cells 200] [likelihoods] [cells] [scaling]
 
 All figures are CPU time on one core. `scaling` takes ten times as long as `cells`.
 """
 
+import argparse
 import resource
-import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -72,13 +72,15 @@ def likelihoods():
             )
 
 
-def compared(copies):
+def compared(count):
     """The seconds from loading to a saved comparison. Each copy of the cells has other seeds."""
     began, models = time.process_time(), {}
     for name in MODELS:
         tables = ob.load(name).tables
         rows = tables.frames["measurement"].reset_index(drop=True)
-        rows = pd.concat([rows.assign(cell=rows["cell"] + f"-{i}") for i in range(copies)])
+        copies = range(-(-count // rows["cell"].nunique()))
+        rows = pd.concat([rows.assign(cell=rows["cell"] + f"-{i}") for i in copies])
+        rows = rows[rows["cell"].isin(rows["cell"].unique()[:count])]
         models[name] = ob.Problem(tables.replacing(measurement=rows), name)
     with tempfile.TemporaryDirectory() as out:
         result = ob.compare(models, by="cell", workers=1, out=out)
@@ -90,7 +92,7 @@ def compared(copies):
     return seconds
 
 
-def cells(ours):
+def cells(ours, count):
     """The peer runs static nested sampling, which is cheaper than its default, the dynamic kind."""
     from pypesto.sample import DynestySampler, sample
 
@@ -107,27 +109,31 @@ def cells(ours):
                 began = time.process_time()
                 sample(peer, None, sampler=sampler, filename=None)
                 total += (seconds := time.process_time() - began)
-            found, own = sampler.sampler.results, ob.evidence(problem, workers=1)
+            found, own = sampler.raw_results, ob.evidence(problem, workers=1)
             print(
                 f"  pyPESTO, {problem.name}: {seconds:.0f} s, {found.logz[-1]:.2f} ± "
                 f"{found.logzerr[-1]:.2f}; ours {own.log_evidence:.2f} ± {own.std_error:.2f}"
             )
         if total > ours:
             break
-    print(f"pyPESTO spent {total:.0f} s on {index + 1} cells, and we {ours:.0f} s on 200.")
+    print(f"pyPESTO spent {total:.0f} s on {index + 1} cells, and we {ours:.0f} s on {count}.")
 
 
-def main(parts):
+def main(parts, count):
     if "likelihoods" in parts:
         likelihoods()
     if {"cells", "scaling"} & set(parts):
-        ours = compared(1)
+        ours = compared(count)
     if "scaling" in parts:
-        print(f"Ten times the cells cost {compared(10) / ours:.1f} times as much.")
+        print(f"Ten times the cells cost {compared(10 * count) / ours:.1f} times as much.")
     if "cells" in parts:
-        cells(ours)
+        cells(ours, count)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["likelihoods", "cells", "scaling"])
+    parser.add_argument("--cells", type=int, default=200)
+    arguments = parser.parse_args()
     with threadpool_limits(1):
-        main(sys.argv[1:] or ("likelihoods", "cells", "scaling"))
+        main(arguments.parts, arguments.cells)

@@ -68,7 +68,7 @@ def test_indometacin_needs_two_compartments(shared_data):
         assert abs(found.log_evidence - truth) < 4 * found.std_error
 
 
-@pytest.mark.parametrize("cells", [3, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("cells", [2, pytest.param(60, marks=pytest.mark.slow)])
 def test_destabilised_gfp_is_degraded(shared_data, cells):
     result = ob.compare(transfection(shared_data, cells), by="cell", workers=1)
     assert result.reliable

@@ -73,6 +73,13 @@ def test_auto_falls_back_on_a_bridge_and_then_on_tempering(monkeypatch):
     assert_right(result, references.bimodal()[1])
 
 
+def test_with_many_parameters_auto_begins_with_the_sampler(monkeypatch):
+    monkeypatch.setattr(estimators, "MOST_SCOUTED", 1)
+    result = evidence(references.bound())
+    assert (result.method, result.notes) == ("bridge", ())
+    assert_right(result, references.bound()[1])
+
+
 def test_tempering_that_contradicts_the_weights_is_doubted(monkeypatch):
     right = estimators.integrate
     monkeypatch.setattr(estimators, "integrate", lambda *a: replace(right(*a), log_evidence=-21))

@@ -62,7 +62,7 @@ def _integrand(rungs: Integrand) -> style.Figure:
     colors[-1] = colors[-2]
     # The values next to the prior can be lower by thirty orders of magnitude.
     floor = np.interp(0.02, temperature[1:], mean[1:])
-    floor = mean[0] if mean[-1] - mean[0] < 2 * (mean[-1] - floor) else floor
+    floor = mean.min() if mean[-1] - mean.min() < 2 * (mean[-1] - floor) else floor
     margin = 0.06 * abs(mean[-1] - floor) + 1e-6
     shown = mean > floor - 1e3 * margin
     whole.errorbar(
