@@ -25,7 +25,6 @@ from odebayes.stages.fit import Fit
 from odebayes.stages.run import open_stage
 from odebayes.stages.sample import density
 from odebayes.workflow.directory import result_digest
-from odebayes.workflow.processes import close_idle_workers
 from odebayes.workflow.runner import StageRunner
 from odebayes.workflow.store import TaskStore
 
@@ -33,6 +32,8 @@ DATA = Path(os.environ.get("ODEBAYES_TEST_DATA", Path(__file__).parents[2] / "sh
 JAK2 = DATA / "petab-benchmarks/Bachmann_MSB2011/Bachmann_MSB2011.yaml"
 PARAMETERS = 113
 TASKS = 1000
+# For each stage to take about 50 s on one core.
+STARTS, PROFILES, SOLVES = 8, 6, 8_000
 
 
 def echo(shared, item):
@@ -139,29 +140,51 @@ def storage(scratch):
         )
 
 
-def scaling(scratch):
+def evaluate(problem, x):
+    return problem.gradient(x)
+
+
+def timed(stage, **place):
+    began = time.perf_counter()
+    result = stage(**place)
+    return time.perf_counter() - began, result_digest(result)
+
+
+def print_ratio(name, unit, one, two):
+    print(
+        f"  {name:14} one {unit} {one[0]:5.2f} s, two {two[0]:5.2f} s: {one[0] / two[0]:.2f}x; "
+        f"results {'equal' if one[1] == two[1] else 'DIFFER'}",
+        flush=True,
+    )
+
+
+def jak2_stages():
     problem = ob.load(JAK2)
     fit = ob.fit(problem, starts=0, guesses=problem.nominal, workers=1)  # Compiles the model too.
     profiled = [name for name, on in zip(problem.parameter_ids, problem.dynamic, strict=True) if on]
-    stages = {
-        "fit": lambda **place: ob.fit(problem, starts=16, **place),
-        "profile": lambda **place: ob.profile(problem, fit, profiled[::3], **place),
-        "sample": lambda **place: ob.sample(problem, fit, budget=30_000, **place),
+    return problem, {
+        "fit": lambda **place: ob.fit(problem, starts=STARTS, **place),
+        "profile": lambda **place: ob.profile(problem, fit, profiled[:PROFILES], **place),
+        "sample": lambda **place: ob.sample(problem, fit, budget=SOLVES, **place),
     }
-    print("JAK2/STAT5, wall-clock time with starting the workers and saving the run")
+
+
+def scaling(scratch):
+    problem, stages = jak2_stages()
+    # Workers are kept between stages, so their start is paid once and shown apart.
+    began = time.perf_counter()
+    with StageRunner("start", workers=2) as runner:
+        runner.map(evaluate, problem, [problem.nominal] * 2, label="workers")
+    print(f"JAK2/STAT5, wall-clock time. Starting two workers: {time.perf_counter() - began:.1f} s")
+    print(f"{STARTS} starts, {PROFILES} profiles, a budget of {SOLVES:,} solves; all saved")
     for name, stage in stages.items():
-        seconds, digests = [], set()
-        for workers in (1, 2):
-            close_idle_workers()
-            began = time.perf_counter()
-            result = stage(workers=workers, out=scratch / f"{name}-{workers}")
-            seconds.append(time.perf_counter() - began)
-            digests.add(result_digest(result))
-        print(
-            f"  {name:8} one worker {seconds[0]:4.0f} s, two {seconds[1]:4.0f} s: "
-            f"{seconds[0] / seconds[1]:.2f}x; results {'equal' if len(digests) == 1 else 'DIFFER'}",
-            flush=True,
-        )
+        runs = [timed(stage, workers=n, out=scratch / f"{name}-{n}") for n in (1, 2)]
+        print_ratio(name, "worker", *runs)
+    print("The conditions of one solve on threads, at 20 points")
+    points = np.tile(problem.nominal, (20, 1))
+    for name in ("gradient", "log_likelihood"):
+        runs = [timed(getattr(problem.with_threads(n), name), x=points) for n in (1, 2)]
+        print_ratio(name, "thread", *runs)
 
 
 def main():

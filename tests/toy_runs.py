@@ -9,9 +9,21 @@ from problems import build, observable, pairing, pairing_model, parameter, write
 import odebayes as ob
 from odebayes.workflow.directory import result_digest
 
+STAGES = (
+    "fit",
+    "profile",
+    "sample",
+    "evidence",
+    "bootstrap",
+    "groups",
+    "compare",
+    "analyze",
+    "study",
+)
+
 
 def commands(folder):
-    """By name, the arguments of a command, less --out. All share one compiled model."""
+    """By name, the arguments of a command, less --out. They need one compiled model."""
     single = write(pairing(), folder / "single")
     other = write(_cells(["a"], {"k": 0.5, "a0": 2.0}, pairing().observed), folder / "other")
     values = np.concatenate([pairing(seed=seed).observed for seed in range(6)])
@@ -22,9 +34,10 @@ def commands(folder):
         "sample": ["sample", single, "--starts", 3],
         "evidence": ["evidence", single, "--starts", 3],
         "bootstrap": ["bootstrap", single, "--starts", 3, "--replicates", 40],
-        "groups": ["fit", cells, "--starts", 3, "--by", "cell"],
+        "groups": ["profile", cells, "--starts", 3, "--by", "cell"],
         "compare": ["compare", single, other, "--starts", 3],
         "analyze": ["analyze", single, "--starts", 3],
+        "study": ["study", "noise-model", "--size", "data_sets=10"],
     }
 
 
@@ -54,11 +67,19 @@ def outcome(process, out):
     """The exit status, and a digest of every number in each result but the timings."""
     errors = process.communicate(timeout=900)[1]
     assert process.returncode in (0, 3), errors
-    results = ob.open(out).results
-    assert results
-    assert not (out / "superseded").exists()
-    return process.returncode, {name: result_digest(result) for name, result in results.items()}
+    assert not list(out.rglob("superseded"))
+    assert (results := saved_results(out))
+    return process.returncode, results
+
+
+def saved_results(out):
+    runs = [ob.open(path.parent) for path in out.rglob("run.json")]
+    return {path.name: path.read_text() for path in out.glob("tables/*.tsv")} | {
+        (run.path / stage).relative_to(out): result_digest(result)
+        for run in runs
+        for stage, result in run.results.items()
+    }
 
 
 def saved_tasks(out):
-    return set(out.rglob("tasks/*.npz"))
+    return set(out.rglob("*.npz"))

@@ -98,6 +98,9 @@ def test_a_row_that_no_parameters_can_explain_is_named(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("author", ["Boehm", "Fiedler", "Zheng", "Borghans", "Brannmark"])
+@pytest.mark.parametrize(
+    "author",
+    ["Boehm", "Fiedler", "Zheng", "Borghans", "Brannmark", "Bachmann", "Isensee", "Lucarelli"],
+)
 def test_published_problems_pass(author, published):
     assert ob.check(published(author)).reliable

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from problems import build, curve, observable, pairing, parameter, sbml, write
+from problems import build, curve, observable, parameter, sbml, write
 from typer.testing import CliRunner
 
 import odebayes as ob
 from odebayes.cli.main import application
 from odebayes.exchange.fitted import experiments, sbml_text
+from odebayes.model.cache import build_environment
 
 
 def validation_errors(text):
@@ -89,7 +90,8 @@ def log_likelihood_by_pypesto(index, folder):
     importer = pypesto.petab.PetabImporter.from_yaml(str(index), output_folder=str(folder))
     objective = importer.create_objective_creator().create_objective()
     objective.amici_solver.set_relative_tolerance(1e-10)
-    return -objective(np.array(importer.petab_problem.x_nominal_scaled))
+    problem = importer.petab_problem
+    return -objective(np.array(getattr(problem, "x_nominal_scaled", problem.x_nominal)))
 
 
 @pytest.fixture(scope="module")
@@ -250,15 +252,22 @@ def test_experiments_of_the_petab_suite_are_reproduced(case, shared_data, tmp_pa
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("author", ["Boehm", "Bachmann", "Zheng", "Brannmark", "Fiedler", "Fujita"])
+@pytest.mark.parametrize(
+    "author",
+    ["Boehm", "Bachmann", "Zheng", "Brannmark", "Fiedler", "Fujita", "Isensee", "Raimundez"],
+)
 def test_experiments_of_published_problems_are_reproduced(author, published):
     reproduce_all(ob.load(published(author)))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("author", [None, "Boehm"])
-def test_pypesto_gives_our_likelihood(author, published, tmp_path):
-    problem = pairing() if author is None else ob.load(published(author))
+@pytest.mark.parametrize("source", ["Boehm", "v2.0.0/0010"])
+def test_pypesto_gives_our_likelihood(source, published, shared_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", build_environment()["PATH"])
+    if source.startswith("v2"):
+        problem = ob.load(shared_data / "petab-test-suite" / source / f"_{source[-4:]}.yaml")
+    else:
+        problem = ob.load(published(source))
     fit = ob.fit(problem, starts=2, workers=1)
     ob.export(fit, tmp_path, formats="petab")
     theirs = log_likelihood_by_pypesto(tmp_path / "petab/problem.yaml", tmp_path / "compiled")

@@ -5,6 +5,8 @@ import pandas as pd
 import yaml
 
 import odebayes as ob
+from odebayes.model.sbml import read_sbml
+from odebayes.problem.loading import read_model
 from odebayes.stages.simulate import simulate
 
 
@@ -28,10 +30,17 @@ def sbml_case(folder):
 def biomodels_case(folder):
     """The largest difference from COPASI, as a share of that species' largest value."""
     expected = pd.read_csv(folder / "copasi.tsv", sep="\t").dropna(axis="columns", how="all")
-    names = list(expected)[1:]
-    found = simulate(next(folder.glob("*.xml")), expected.iloc[:, 0], variables=names)[names]
+    model = next(folder.glob("*.xml"))
+    system = read_sbml(*read_model(model))
+    # COPASI goes by names, and writes a parameter as Values[name], which the files have clipped.
+    ids = {name: id_ for id_, name in system.names.items()} | {id_: id_ for id_ in system.symbols}
+    names = [ids[label.removeprefix("alues[")] for label in list(expected)[1:]]
+    expected.columns = ["time", *names]
+    found = simulate(model, expected["time"], variables=names)[names]
     peaks = expected[names].abs().max()
-    return ((found - expected[names]).abs().max() / peaks.where(peaks > 0, 1)).max()
+    # COPASI leaves rounding errors of 1e-32 in species that are never made.
+    sizes = peaks.clip(lower=1e-20 * peaks.max())
+    return ((found - expected[names]).abs().max() / sizes).max(skipna=False)
 
 
 def check_petab_case(folder):

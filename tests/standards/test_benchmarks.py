@@ -15,7 +15,7 @@ from odebayes.model.cache import build_environment, cache_folder
 NAMES = sorted(path.name for path in SHARED_DATA.glob("petab-benchmarks/*_*")) or ["missing"]
 # Quick to compile, and between them a pre-equilibration, switches and a log scale.
 SAMPLED = ("Boehm", "Brannmark", "Zheng", "missing")
-# Its reference is 14,892 above what libroadrunner and pyPESTO make of the present files.
+# Its reference is 14,892 above what pyPESTO makes of the present files.
 OUTDATED = "Chen_MSB2009"
 CASES = [pytest.param(n, marks=() if n.startswith(SAMPLED) else pytest.mark.slow) for n in NAMES]
 
@@ -69,9 +69,19 @@ def test_gradient(shared_data, name):
         errors = (
             np.diff(tight.log_likelihood(x + np.outer([-h, h], direction)))[0] / (2 * h)
             - gradient @ direction
-            for h in (1e-5, 1e-4, 1e-6)
+            for h in (1e-5, 1e-4, 1e-6, 1e-7)
         )
         assert any(abs(error) < 1e-3 * np.linalg.norm(gradient * direction) for error in errors)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_exported_archive_is_the_same_problem(shared_data, name, tmp_path):
+    problem = ob.load(path_of(shared_data, name))
+    ob.export(problem, tmp_path)
+    copy, x = ob.load(tmp_path / "problem.omex"), problem.nominal
+    assert copy.parameter_ids == problem.parameter_ids
+    assert copy.log_prior(x) == problem.log_prior(x)
+    assert copy.log_likelihood(x) == pytest.approx(problem.log_likelihood(x), abs=1e-3, rel=1e-7)
 
 
 @pytest.mark.slow

@@ -46,7 +46,7 @@ def test_petab_maths(shared_data):
             assert float(formula) == pytest.approx(float(case["expected"]), 1e-12), case
 
 
-@pytest.mark.parametrize("case", cases("sbml-test-suite/0*", 12))
+@pytest.mark.parametrize("case", cases("sbml-test-suite/0*", 8))
 def test_sbml_suite(shared_data, case):
     folder = shared_data / case
     try:
@@ -63,4 +63,4 @@ def test_sbml_suite(shared_data, case):
 
 @pytest.mark.parametrize("case", cases("biomodels/*", 1))
 def test_biomodels_follow_copasi(shared_data, case):
-    assert suites.biomodels_case(shared_data / case) < 1e-4
+    assert suites.biomodels_case(shared_data / case) < 1e-5

@@ -15,7 +15,7 @@ import pytest
 import toy_tasks as toy
 from distributed import Client
 from problems import pairing
-from toy_runs import commands, outcome, saved_tasks, start
+from toy_runs import STAGES, commands, outcome, saved_tasks, start
 
 import odebayes as ob
 from odebayes.errors import OdeBayesError
@@ -89,8 +89,9 @@ def test_tasks_give_the_same_bits_and_fail_alone(cluster, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["analyze", "evidence", "bootstrap", "groups", "compare"])
+@pytest.mark.parametrize("name", STAGES[3:])
 def test_every_stage_gives_the_local_result(cluster, name, tmp_path):
+    """`analyze` fits, profiles, samples and predicts."""
     arguments, here, there = commands(tmp_path)[name], tmp_path / "here", tmp_path / "there"
     expected = outcome(start(arguments, here, "--workers", 1), here)
     assert outcome(start(arguments, there, "--scheduler", cluster.address), there) == expected

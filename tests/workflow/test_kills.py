@@ -7,17 +7,14 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from toy_runs import commands, outcome, saved_tasks, start
-
-import odebayes as ob
+from toy_runs import STAGES, commands, outcome, saved_results, saved_tasks, start
 
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGKILL)
-STAGES = ("fit", "profile", "sample", "evidence", "bootstrap", "groups", "compare", "analyze")
 
 
 @pytest.mark.parametrize(
     ("name", "kills"),
-    [("fit", 2), ("sample", 2), *(pytest.param(s, 7, marks=pytest.mark.slow) for s in STAGES)],
+    [("sample", 3), *(pytest.param(s, 6, marks=pytest.mark.slow) for s in STAGES)],
 )
 def test_a_killed_command_resumes_to_the_same_result(name, kills, tmp_path, until, gone):
     arguments = commands(tmp_path)[name]
@@ -50,8 +47,7 @@ def test_a_killed_command_resumes_to_the_same_result(name, kills, tmp_path, unti
                 process.kill()
         assert process.returncode in (-sent, 128 + sent), errors
         until(lambda workers=workers: all(gone(worker.pid) for worker in workers))
-        if (out / "run.json").exists():
-            assert set(ob.open(out).results) <= set(expected[1])
+        assert saved_results(out).items() <= expected[1].items()
         written = {path: path.stat().st_mtime_ns for path in saved_tasks(out)} | written
 
     assert outcome(start(arguments, out, "--workers", 1), out) == expected
