@@ -21,6 +21,7 @@ from odebayes.tasks import generator
 MOST_JOINT_OBSERVATION_PARAMETERS = 6
 SEED_SHARE = 0.1
 LEAST_SHARE = 0.015
+GLIDE_MICROSECONDS = 500  # Of a chain, beside its solve.
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,7 +196,8 @@ def _glide(
     heights = np.concatenate(log_density) + chart.log_jacobian(z)
     near = heights > np.quantile(heights, 0.9, method="lower") - 200 - 20 * len(core)
     x = z[near]
-    steps = int(np.clip(len(x) * problem.cost / 1500, 1500, 60_000))
+    # Training takes about a fifth of the time that its points did.
+    steps = int(np.clip(len(x) * (problem.cost + GLIDE_MICROSECONDS) / 1800, 1500, 60_000))
     emulator = Emulator.train(rng, draws, x, np.concatenate(residuals)[near], heights[near], steps)
     strides = int(np.clip(problem.cost / 12, 48, 300))
     return Glide.tune(
