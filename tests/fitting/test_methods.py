@@ -6,7 +6,8 @@ from problems import curve, pairing, parameter
 
 import odebayes as ob
 from odebayes.cli.commands.fit import command
-from odebayes.fitting.methods import METHODS, Differenced
+from odebayes.fitting.differences import Differenced
+from odebayes.fitting.methods import METHODS
 from odebayes.fitting.starts import independent
 from odebayes.fitting.stochastic import SEARCHES
 

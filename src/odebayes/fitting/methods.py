@@ -1,9 +1,8 @@
 """One start of a method other than the default. It ends wherever that method stops."""
 
 import time
-from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,8 +13,10 @@ from odebayes.fitting.basins import Basin
 from odebayes.fitting.local import FAILED, LocalResult, minimize
 from odebayes.fitting.objective import Objective
 from odebayes.fitting.search import Outcome, Start
-from odebayes.problem.problem import Problem
 from odebayes.tasks import generator
+
+if TYPE_CHECKING:
+    from odebayes.problem.problem import Problem
 
 DESCENTS = ("descent", "finite-differences")
 METHODS = ("auto", *DESCENTS, *stochastic.SEARCHES)
@@ -23,8 +24,6 @@ METHODS = ("auto", *DESCENTS, *stochastic.SEARCHES)
 # The solver tolerance and the limits of Raue et al. 2013.
 _RTOL, _MOST_STEPS, EVALUATIONS = 1e-8, 400, 10_000
 _CHECK_RTOL = 1e-11
-# The step that MATLAB's and SciPy's least squares take by default.
-_DIFFERENCE = float(np.sqrt(np.finfo(float).eps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +47,12 @@ def check_method(method: str, evaluations: int | None) -> None:
         raise OdeBayesError(f"evaluations is {evaluations}. Allow at least one.")
 
 
-def attempt(problem: Problem, item: Attempt) -> Outcome:
+def attempt(problem: "Problem", item: Attempt) -> Outcome:
     began, start, space = time.perf_counter(), item.start, problem.space
     following = problem.following(_RTOL)
     if item.method in DESCENTS:
+        from odebayes.fitting.differences import Differenced  # It loads SymPy and libSBML.
+
         differenced = item.method == "finite-differences"
         result = _descend(Differenced.of(following) if differenced else following, start.x)
         x, status, failures = result.x, result.status, result.failures
@@ -72,26 +73,5 @@ def attempt(problem: Problem, item: Attempt) -> Outcome:
     return Outcome(end, (), status, jacobians, solves, failures, time.perf_counter() - began)
 
 
-def _descend(problem: Problem, x: Floats) -> LocalResult:
+def _descend(problem: "Problem", x: Floats) -> LocalResult:
     return minimize(Objective(problem), x, reach=0.7, damping=None, max_steps=_MOST_STEPS)
-
-
-class Differenced(Problem):
-    """Sensitivities by forward differences of the solution."""
-
-    step = _DIFFERENCE
-
-    @staticmethod
-    def of(problem: Problem, step: float = _DIFFERENCE) -> "Differenced":
-        twin: Any = object.__new__(Differenced)
-        vars(twin).update(vars(copy(problem)), step=step)
-        return twin
-
-    def solve_with_sensitivities(self, x: Floats) -> tuple[Floats, Floats]:
-        states, moved = self.solve(x), np.flatnonzero(self.dynamic)
-        steps = self.step * np.maximum(np.abs(x), self.space.large_step(x))
-        steps = np.where(x + steps > self.space.upper, -steps, steps)
-        sensitivities = np.zeros((len(states), len(x)))
-        differences = self.solve(x + np.diag(steps)[moved]) - states
-        sensitivities[:, moved] = differences.T / steps[moved]
-        return states, sensitivities

@@ -20,7 +20,7 @@ SOURCE = (
     f"Section 5.4 of {THESIS}. Its data are not printed; ours are constructed to have the same "
     "sufficient statistics"
 )
-SIZES = {"runs": (4, 30), "sweep_runs": (3, 50)}
+SIZES = {"runs": (6, 30), "sweep_runs": (6, 50)}
 
 FIRST_GROUP = 3
 # The means of each model, the means of their priors, and the mean that each measurement has.
@@ -31,7 +31,7 @@ MODELS = {
 THESIS_METHODS = ("prior-mean", "harmonic-mean", "chib", "ti-power-law", "ti-friel", "ti-simpson")
 INTEGRATIONS = THESIS_METHODS[3:]
 STD_ERROR, RUNGS = 0.03, 20
-TOLERANCES, EXPONENTS = (0.3, 0.1, 0.03, 0.015), (1, 2, 3, 4, 5)
+TOLERANCES, EXPONENTS = (0.1, 0.03, 0.015, 0.008), (1, 2, 3, 4, 5)
 _NO_DYNAMICS = """<sbml xmlns="http://www.sbml.org/sbml/level3/version2/core" level="3" version="2">
 <model id="means"/></sbml>"""
 
@@ -188,7 +188,7 @@ def bayes_factors(
         ),
         Claim(
             f"{name}: thermodynamic integration",
-            f"Close on every schedule: {found(*INTEGRATIONS, column='thesis')}",
+            f"Good on all three schedules: {found(*INTEGRATIONS, column='thesis')}",
             found(*INTEGRATIONS),
             hits[[*INTEGRATIONS]].all(),
         ),

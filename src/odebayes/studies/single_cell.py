@@ -17,15 +17,16 @@ SOURCE = (
     f"Chapter 6 of {THESIS}. Its measurements are not public, so the figures here are no "
     "reproduction of its own"
 )
-# The cells of each cell type that each step takes, spread evenly over its replicates.
+# Besides starts and replicates: the cells of each type that a step takes.
 SIZES = {
+    "starts": (4, 10),
     "compared": (200, 200),
-    "sampled": (24, 200),
-    "profiled": (60, 200),
+    "sampled": (18, 200),
+    "profiled": (45, 200),
     "integrated": (3, 200),
     "bootstrapped": (12, 48),
     "replicates": (100, 500),
-    "resimulated": (12, 48),
+    "resimulated": (18, 200),
 }
 
 BY = "cell"
@@ -42,19 +43,19 @@ def run(study: Study) -> Iterator[Part]:
         for model in MODELS
     }
 
+    def place(name: str) -> dict[str, Any]:
+        return {"by": BY, "starts": study.sizes["starts"], **study.run(name)}
+
     def cells(size: str, kind: str, model: str) -> Any:
         return some_cells(problems[kind, model], study.sizes[size])
 
     def compare(size: str, kind: str, method: str) -> Any:
         models = {model: cells(size, kind, model) for model in MODELS}
-        place = study.run(f"{kind}/{size}")
-        return ob.compare(models, by=BY, method=method, std_error=STD_ERROR, **place)
+        return ob.compare(models, method=method, std_error=STD_ERROR, **place(f"{kind}/{size}"))
 
     def each(stage: Any, size: str) -> dict[Any, Any]:
         return {
-            (kind, model): stage(
-                cells(size, kind, model), by=BY, **study.run(f"{kind}/{size}-{model}")
-            )
+            (kind, model): stage(cells(size, kind, model), **place(f"{kind}/{size}-{model}"))
             for kind, model in problems
         }
 
@@ -68,12 +69,11 @@ def run(study: Study) -> Iterator[Part]:
     fits, bootstraps = {}, {}
     for model in MODELS:
         problem = last_replicate(problems["gmp", model], study.sizes["bootstrapped"])
-        place = study.run(f"gmp/bootstrapped-{model}")
         bootstraps[model] = ob.bootstrap(
-            problem, by=BY, replicates=study.sizes["replicates"], **place
+            problem, replicates=study.sizes["replicates"], **place(f"gmp/bootstrapped-{model}")
         )
-        problem = last_replicate(problems["gmp", model], study.sizes["resimulated"])
-        fits[model] = ob.fit(problem, by=BY, **study.run(f"gmp/resimulated-{model}"))
+        problem = cells("resimulated", "gmp", model)
+        fits[model] = ob.fit(problem, **place(f"gmp/resimulated-{model}"))
     yield goodness(study, bootstraps)
     yield recovery(study, {model: compare_on_simulated(study, fits, model) for model in MODELS})
 
@@ -108,7 +108,8 @@ def compare_on_simulated(study: Study, fits: dict[str, Any], truth: str) -> Any:
     cells = zip(fit.values(), study.seeds(len(fit)), strict=True)
     table = pd.concat(ob.simulate_data(own.problem, own, seed=s).measurements for own, s in cells)
     models = {model: with_tables(fits[model].problem, measurements=table) for model in MODELS}
-    return ob.compare(models, by=BY, std_error=STD_ERROR, **study.run(f"gmp/from-{truth}"))
+    place = study.run(f"gmp/from-{truth}")
+    return ob.compare(models, by=BY, starts=study.sizes["starts"], std_error=STD_ERROR, **place)
 
 
 def bayes_factors(study: Study, comparisons: dict[str, Any], problems: dict[Any, Any]) -> Part:
@@ -124,7 +125,7 @@ def bayes_factors(study: Study, comparisons: dict[str, Any], problems: dict[Any,
             "std_error": groups["std_error"].agg(np.linalg.norm),
         }
     )
-    listed = [f"{row.log_factor:,.1f} ± {row.std_error:.1f}" for row in table.itertuples()]
+    listed = [f"{row.log_factor:,.1f} ± {row.std_error:.2g}" for row in table.itertuples()]
     first = table.iloc[0]
     claims = [
         Claim(
@@ -332,9 +333,7 @@ def recovery(study: Study, comparisons: dict[str, Any]) -> Part:
         for row in table.itertuples()
     ).capitalize()
     right = (table["selected"] == table.index).all()
-    claim = Claim(
-        "Either model can win", "Not tested in the thesis", ours, None if not right else True
-    )
+    claim = Claim("Either model can win", "Not tested in the thesis", ours, right)
     block = study.table("recovery", table, "The log Bayes factor is for the plateau.")
     verdict = " ".join([f"{ours}.", *(doubt for c in comparisons.values() for doubt in c.doubts)])
     return Part(
