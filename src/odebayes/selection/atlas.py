@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from odebayes.arrays import Floats, Indices
+from odebayes.arrays import Floats
 from odebayes.sampling.clustering import fit_mixture
-from odebayes.sampling.coordinates import Coordinates, charts
+from odebayes.sampling.coordinates import Coordinates, charts, most_normal_chart
 from odebayes.sampling.curvature import covariance
 from odebayes.sampling.mixture import Mixture, cholesky, log_total
 from odebayes.sampling.target import Points
@@ -97,24 +97,3 @@ def fit_atlas(
     x, weights = x[kept], weights[kept] / weights[kept].sum()
     chart = most_normal_chart(charts(space), x, weights)
     return Atlas.of([fit_mixture(rng, chart, x, weights, ess=ess, most=most)], np.ones(1))
-
-
-def most_normal_chart(systems: list[Coordinates], x: Floats, weights: Floats) -> Coordinates:
-    """Each parameter in that of the `systems` in which one normal density fits `x` best."""
-    size, places = x.shape[1], np.arange(x.shape[1])
-    z = [system.unbound(x) for system in systems]
-    slopes = np.concatenate([weights @ s.log_slopes(at) for s, at in zip(systems, z, strict=True)])
-    joint = np.atleast_2d(np.cov(np.hstack(z).T, aweights=weights, bias=True))
-
-    def entropy(choice: Indices) -> float:
-        columns = choice * size + places
-        return np.linalg.slogdet(joint[np.ix_(columns, columns)])[1] / 2 + slopes[columns].sum()
-
-    # The two ends of a ridge must change together, so the search starts from the best whole system.
-    choice = min((np.full(size, k) for k in range(len(systems))), key=entropy)
-    for place in np.tile(places, 2):
-        choice = min(
-            (np.where(places == place, k, choice) for k in range(len(systems))), key=entropy
-        )
-    lower, upper = np.array([[s.lower, s.upper] for s in systems])[choice, :, places].T
-    return Coordinates(lower, upper)

@@ -85,21 +85,36 @@ def _estimate(work: Work, posterior: Any) -> Estimate:
     sample = None if posterior is None else given_sample(work, posterior)
     if method == "auto":
         return _auto(work, sample)
-    if method in FROM_DRAWS and sample:
-        return FROM_DRAWS[method](work, sample)
+    if method in FROM_DRAWS:
+        return _from_draws(work, sample)
     explorer = Explorer(work, sample.atlas if sample else None)
     if method == "importance":
         return importance(explorer, work.options.std_error)
-    # The weights lead the other methods to every mode, and then check them.
-    check = importance(explorer, max(work.options.std_error, CHECK_ERROR), 3 * work.left // 4)
-    if method not in FROM_DRAWS:
-        return _cross_checked(integrate(work, method, explorer.atlas), check)
-    once = "harmonic" in method  # No number of draws would make it reliable.
+    check = _first_look(explorer)
+    return _cross_checked(integrate(work, method, explorer.atlas), check)
+
+
+def _first_look(explorer: Explorer) -> Estimate:
+    """Importance sampling leads the other methods to every mode, and then checks them."""
+    work = explorer.work
+    return importance(explorer, max(work.options.std_error, CHECK_ERROR), 3 * work.left // 4)
+
+
+def _from_draws(work: Work, sample: Sample | None) -> Estimate:
+    """From the user's draws, unless they are sound but too few."""
+    estimator = FROM_DRAWS[work.options.method]
+    once = "harmonic" in work.options.method  # No number of draws would make it reliable.
+    if sample:
+        estimate = estimator(work, sample)
+        if once or sample.doubts or estimate.meets(work.options.std_error):
+            return estimate
+    if work.size > MOST_SCOUTED:
+        return from_sampler(work, None, estimator, once)
+    explorer = Explorer(work, sample.atlas if sample else None)
+    check = _first_look(explorer)
     if check.reliable and work.options.sampler == "auto":
-        estimate = from_walkers(explorer, FROM_DRAWS[method], once)
-    else:
-        estimate = from_sampler(work, explorer, FROM_DRAWS[method], once)
-    return _cross_checked(estimate, check)
+        return _cross_checked(from_walkers(explorer, estimator, once), check)
+    return _cross_checked(from_sampler(work, explorer, estimator, once), check)
 
 
 def _auto(work: Work, sample: Sample | None) -> Estimate:

@@ -8,7 +8,7 @@ from odebayes.arrays import Floats
 from odebayes.sampling.curvature import prior_widths
 from odebayes.sampling.kernel import Kernel
 from odebayes.sampling.mixture import Mixture, log_total
-from odebayes.sampling.proposals import Leap, Nudge, Walk
+from odebayes.sampling.proposals import Charted, Leap, Nudge, Proposal, Walk
 from odebayes.sampling.target import Chains
 from odebayes.selection.atlas import Atlas, prior_spread
 
@@ -47,32 +47,31 @@ class Roam(Kernel):
             new, correction = Leap(mixture, across=True)(rng, x, step / 2)
         else:
             chart = mixture.coordinates
-            z = chart.unbound(x)
-            if move == "walk":
-                moved, correction = Walk(mixture)(rng, z, step)
-            else:
-                moved, correction = _stride(rng, mixture, z, prior_spread(space, chart))
-            new = chart.bound(moved)
-            correction += chart.log_jacobian(moved) - chart.log_jacobian(z)
+            local = Walk(mixture) if move == "walk" else Stride(mixture, prior_spread(space, chart))
+            new, correction = Charted(local, chart)(rng, x, step)
         chains.propose(rng, new, correction)
 
 
-def _stride(
-    rng: np.random.Generator, mixture: Mixture, z: Floats, widths: Floats
-) -> tuple[Floats, Floats]:
+@dataclass(frozen=True, eq=False)
+class Stride(Proposal):
     """Along one principal axis of the point's own component, by up to the prior's `widths`.
 
     A ridge may go on far beyond the part that has been seen, which a random walk is slow to show.
     """
 
-    def log_shares(at: Floats) -> Floats:
-        terms = mixture.log_terms(mixture.whiten(at))
-        return terms - log_total(terms)
+    mixture: Mixture
+    widths: Floats
 
-    before, (count, size) = log_shares(z), z.shape
-    own, axis = (before + rng.gumbel(size=before.shape)).argmax(0), rng.integers(size, size=count)
-    axes, spreads, _ = np.linalg.svd(mixture.factors / widths[:, None])
-    shortest = spreads[own, axis].clip(max=1)
-    length = 2 * np.minimum(shortest * 20 ** rng.random(count), 1) * rng.standard_normal(count)
-    new = z + axes[own, :, axis] * widths * length[:, None]
-    return new, (log_shares(new) - before)[own, np.arange(count)]
+    def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
+        before, (count, size) = self._log_shares(x), x.shape
+        own = (before + rng.gumbel(size=before.shape)).argmax(axis=0)
+        axis = rng.integers(size, size=count)
+        axes, spreads, _ = np.linalg.svd(self.mixture.factors / self.widths[:, None])
+        reach = np.minimum(spreads[own, axis] * 20 ** rng.random(count), 1)
+        length = 2 * reach * rng.standard_normal(count)
+        new = x + axes[own, :, axis] * self.widths * length[:, None]
+        return new, (self._log_shares(new) - before)[own, np.arange(count)]
+
+    def _log_shares(self, x: Floats) -> Floats:
+        terms = self.mixture.log_terms(self.mixture.whiten(x))
+        return terms - log_total(terms)
