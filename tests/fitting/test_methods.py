@@ -7,7 +7,9 @@ from problems import curve, pairing, parameter
 import odebayes as ob
 from odebayes.cli.commands.fit import command
 from odebayes.fitting.differences import Differenced
+from odebayes.fitting.local import minimize
 from odebayes.fitting.methods import METHODS
+from odebayes.fitting.objective import Objective
 from odebayes.fitting.starts import independent
 from odebayes.fitting.stochastic import SEARCHES
 
@@ -50,11 +52,15 @@ def test_one_parameter_and_a_region_of_zero_likelihood(method):
 def test_differences_approach_the_sensitivities_and_cost_solves_instead():
     problem = pairing()
     x = problem.nominal
-    differenced = Differenced.of(problem.tight(), 1e-5).sensitivities(x)
+    differenced = Differenced.of(problem.tight(), 1e-4).sensitivities(x)
     assert differenced == pytest.approx(problem.tight().sensitivities(x), rel=1e-3, abs=1e-6)
     fits = {m: ob.fit(problem, method=m, starts=4) for m in METHODS[:3]}
-    for fit in fits.values():
-        assert fit.objective == pytest.approx(fits["auto"].objective, abs=0.01)
+    best, naive = fits["auto"].objective, fits["finite-differences"]
+    assert fits["descent"].objectives == pytest.approx(best, abs=0.01)
+    # The usual step drowns in the solver's error, so that descent stalls. A longer one does not.
+    assert np.median(naive.objectives) > best + 0.01
+    longer = Objective(Differenced.of(problem.following(1e-8), 1e-4))
+    assert minimize(longer, naive.points[-1]).objective == pytest.approx(best, abs=0.01)
     assert fits["finite-differences"].starts["jacobians"].sum() == 0
     assert fits["descent"].starts["jacobians"].min() > 0
 
