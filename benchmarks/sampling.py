@@ -21,7 +21,7 @@ import odebayes as ob
 from benchmarks.peer import peer_point, peer_problem, published
 
 CAP = float(os.environ.get("ODEBAYES_PEER_SECONDS", 60))
-AUTHORS = ("Boehm", "Armistead", "Blasi")
+AUTHORS = ("Boehm", "Bertozzi", "Armistead")
 TEMPERATURES = 4
 PILOT_STEPS = 200
 

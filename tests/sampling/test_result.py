@@ -67,6 +67,12 @@ def test_the_command_says_first_that_it_has_not_converged_and_a_budget_extends_i
     assert ob.open(tmp_path / "run").posterior.converged
 
 
+def test_saved_profiles_count_like_given_ones(line, tmp_path):
+    first = ob.sample(line, ob.profile(line, workers=1, out=tmp_path), workers=1, out=tmp_path)
+    again = ob.sample(line, budget=600_000, workers=1, out=tmp_path)
+    assert np.array_equal(again.x, first.x) and again.profile_curves is not None
+
+
 class Counted:
     """The banana, which counts the points that it is asked about and can be interrupted."""
 

@@ -75,12 +75,10 @@ class Auto(Kernel):
     ) -> tuple[Points, Floats | float]:
         target = chains.target
         trial = target.evaluate(x, chains.tally)
-        if not trial.states.shape[1]:
-            return trial, 0.0
-        if self.solved is not None:
-            good = np.isfinite(trial.log_likelihood)
+        good = np.isfinite(trial.log_likelihood)
+        if self.solved is not None and good.any():
             self.solved.append((x[good], trial.states[good].astype(np.float32)))
-        if follower is None:
+        if follower is None or not trial.states.size:
             return trial, 0.0
         x, log_jacobian = follower.carry(target.problem, chains.points[rows], x, trial.states)
         return target.observe(x, trial.states), log_jacobian

@@ -38,7 +38,7 @@ def fit_mixture(
         kept, weights = np.unique(chosen, return_counts=True)
         x = x[kept]
     weights = weights / weights.sum()
-    worth = min(ess or np.inf, 1 / (weights @ weights))
+    worth = min(ess or np.inf, 1 / float(weights @ weights))
     z, half = coordinates.unbound(x), len(x) // 2
 
     def learn(count: int, shares: Floats, iterations: int) -> Mixture:

@@ -100,7 +100,7 @@ class Follower:
     def _recall(self, problem: Any, x: Floats, states: Floats) -> Frame:
         dynamic, recent = x[problem.dynamic], self._recent
         key = dynamic.tobytes()
-        recent[key] = recent.pop(key, None) or self.frame(problem, dynamic, states)
+        recent[key] = recent.pop(key) if key in recent else self.frame(problem, dynamic, states)
         if len(recent) > REMEMBERED:
             del recent[next(iter(recent))]
         return recent[key]

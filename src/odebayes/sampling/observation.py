@@ -43,7 +43,8 @@ class Sweep:
     @classmethod
     def fit(cls, problem: Any, points: Points, widths: Floats, beta: float) -> Self:
         """Steps are sized by the Fisher information at `points` and the priors' `widths`."""
-        columns, total = ~problem.dynamic, 0
+        columns = ~problem.dynamic
+        total = np.zeros((columns.sum(), columns.sum()))
         for x, states in zip(points.x, points.states, strict=True):
             total += problem.linearize(x, states).fisher[np.ix_(columns, columns)]
         fisher = beta * np.nan_to_num(total, posinf=0, neginf=0) / len(points)

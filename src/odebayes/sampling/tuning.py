@@ -114,7 +114,7 @@ def first_kernel(plan: Design, chains: int, earlier: Auto | None, recording: boo
         known = {move.name: (share, step) for move, share, step in tuned}
         # A new emulator gets a new chance, and its failures are what the next one learns from.
         if "glide" in known:
-            known["glide"] = np.maximum(known["glide"], (0.4, -0.5))
+            known["glide"] = max(known["glide"][0], 0.4), max(known["glide"][1], -0.5)
     shares, steps = np.array([known.get(move.name, (0.5, -0.5)) for move in plan.moves]).T
     shares = shares / shares.sum() + 0.5 / count
     return Auto(

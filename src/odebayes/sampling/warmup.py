@@ -99,7 +99,9 @@ class Warmup:
         if have_met(last):
             points, levels = points[: self.chains], levels[: self.chains]
         stride = 1 + sum(trace.log_prior.size for trace in self.traces) // MOST_DRAWS
-        draws = np.vstack([np.vstack(trace.x[:, ::stride].swapaxes(0, 1)) for trace in self.traces])
+        draws = np.vstack(
+            [np.concatenate(trace.x[:, ::stride].swapaxes(0, 1)) for trace in self.traces]
+        )
         core = core_parameters(self.batches.target)
         centred = (last.x - last.x.mean(axis=1, keepdims=True))[..., core]
         ess = float(np.median(effective_size(centred)))

@@ -35,7 +35,7 @@ class Posterior(Draws, Result):
 
     parameter_ids: tuple[str, ...]
     scales: tuple[str, ...]
-    # The curves of the profiles that the run directory held, which are drawn over the marginals.
+    # The curves of the profiles that were given or saved, which are drawn over the marginals.
     profile_curves: pd.DataFrame | None = None
 
     @property
@@ -165,9 +165,9 @@ def sample(
     """Sample until the chains have converged with `ess`, or about `budget` solves are spent.
 
     `problem` may also be an `ob.density` or a bare function that returns a log density. `fit` may
-    also be starting points on the estimation scale; without it, the fit in `out` is used, or else
-    one is run with `starts`. `draws` fixes the number of draws per chain after warm-up, and `beta`
-    is the power of the likelihood.
+    also be profiles, or starting points on the estimation scale; without it, the fit in `out` is
+    used, or else one is run with `starts`. `draws` fixes the number of draws per chain after
+    warm-up, and `beta` is the power of the likelihood.
     """
     options = SampleOptions(method, seed, chains, ess, budget, draws, beta)
     place: dict[str, Any] = {"out": out, "workers": workers, "executor": executor}
@@ -178,12 +178,17 @@ def sample(
         problem = density(problem, [(-np.inf, np.inf)] * np.atleast_2d(fit).shape[1])
     if not problem.parameter_ids:
         raise OdeBayesError(f"{problem.name} estimates no parameter, so there is none to sample.")
+    profiles = fit if isinstance(fit, Profiles) else saved_result("profiles", problem, out)
+    basis: Any
     if given or isinstance(problem, Density):
         points = basis = _checked_points(problem, fit)
     else:
         basis = checked_fit(problem, fit, starts=starts, seed=seed, **place)
-        points = _known_optima(basis, fit if isinstance(fit, Profiles) else None)
-    profiles = saved_result("profiles", problem, out)
+        if not isinstance(profiles, Profiles):
+            profiles = None
+        elif fit is None and profiles.fit.objective < basis.objective:
+            basis = profiles.fit
+        points = _known_optima(basis, profiles)
 
     extends = ("ess", "budget", "draws")
     with open_stage("posterior", problem, options, extends=extends, basis=basis, **place) as stage:
