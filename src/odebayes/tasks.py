@@ -7,10 +7,12 @@ finished tasks and resumes at the first missing one.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 
 from odebayes.arrays import Floats
+from odebayes.errors import OdeBayesError
 
 
 @dataclass(frozen=True)
@@ -49,4 +51,6 @@ class Runner:
 
 def generator(seed: int, *path: int) -> np.random.Generator:
     """The random stream at `path` in the tree of `seed`'s SeedSequence children."""
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise OdeBayesError(f"seed is {seed!r}. Give a whole number, 0 or more.")
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=path))

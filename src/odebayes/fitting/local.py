@@ -112,7 +112,7 @@ def minimize(
         trial = evaluate(
             step.x, None if needs_solves else point.states, max(tolerance, step.gain / 30)
         )
-        ratio = (point.objective - trial.objective) / step.gain
+        ratio = float(point.objective - trial.objective) / step.gain
         to_blame = slopes.take_blame(ratio)
         if not to_blame or (ratio > 0 and not slopes.stale):
             region.update(ratio)

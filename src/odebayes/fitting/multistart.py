@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.basins import SAME_LEVEL, Basin
-from odebayes.fitting.local import OUT_OF_STEPS
+from odebayes.fitting.local import FAILED, OUT_OF_STEPS
 from odebayes.fitting.methods import Attempt, attempt, check_method
 from odebayes.fitting.search import Outcome, Start, converge, persevere, polish, search
 from odebayes.fitting.starts import SPREADS
@@ -44,8 +45,11 @@ class FitOptions:
         check_method(self.method, self.evaluations)
         if self.spread not in SPREADS:
             raise OdeBayesError(f"spread is {self.spread!r}. Choose {' or '.join(SPREADS)}.")
-        if self.starts is not None and self.starts < (self.guesses is None):
-            raise OdeBayesError(f"starts is {self.starts}. Ask for at least one start.")
+        least = self.guesses is None or not len(self.guesses)
+        if not (
+            self.starts is None or (isinstance(self.starts, Integral) and self.starts >= least)
+        ):
+            raise OdeBayesError(f"starts is {self.starts}. Ask for at least one whole start.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +92,8 @@ class Multistart:
 
     @property
     def reliable(self) -> bool:
-        return self.repeats >= 2
+        sound = self.starts["status"].iloc[: self.repeats] != FAILED
+        return self.repeats >= 2 and bool(sound.any())
 
     @property
     def verdict(self) -> str:
@@ -96,10 +101,12 @@ class Multistart:
             f"The best fit, with log likelihood {self.log_likelihood:.4f}, was reached by "
             f"{self.repeats} of {len(self.starts)} starts."
         )
-        if not self.reliable:
+        if self.repeats < 2:
             text += " A better one may exist: run more starts."
         if self.starts["status"].iloc[0] == OUT_OF_STEPS:
             text += " It was still improving slowly when its iterations ran out."
+        if self.starts["status"].iloc[0] == FAILED:
+            text += " The solver failed on its sensitivities there, so it may not be an optimum."
         if (ties := sum(o.objective <= self.objective + SAME_LEVEL for o in self.optima)) > 1:
             text += f" {ties} separate optima fit equally well."
         if lost := int(np.isinf(self.objectives).sum()):

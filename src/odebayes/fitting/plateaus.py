@@ -24,13 +24,16 @@ def leaps(
     space: "ParameterSpace", x: Floats, quadratic: Quadratic, free: Mask, wanted: float
 ) -> Iterator[tuple[int, Floats]]:
     """Parameters whose leap promises more than `wanted`, best first, each with the new point."""
-    decade = space.large_step(x)
+    decade = np.where(space.wide, np.log(10) * x, space.large_step(x))
     with np.errstate(all="ignore"):
         newton = -quadratic.gradient / np.diag(quadratic.hessian)
         gain = -quadratic.gradient * newton / 2
         decades = np.log10(1 + np.log(10) * np.abs(newton) / decade).clip(max=_LONGEST)
-    landing = (x + np.sign(newton) * decades * decade).clip(space.lower, space.upper)
-    far = np.abs(landing - x) > _SHORTEST * decade
-    promising = np.flatnonzero(free & ~space.linear & far & (gain > wanted))
+        decades *= np.sign(newton)
+        landing = np.where(space.wide, x * 10**decades, x + decades * decade)
+        landing = landing.clip(space.lower, space.upper)
+        length = np.abs(np.where(space.wide, np.log10(landing / x), (landing - x) / decade))
+    by_decades = ~space.linear | space.wide
+    promising = np.flatnonzero(free & by_decades & (length > _SHORTEST) & (gain > wanted))
     for index in promising[np.argsort(-gain[promising])][:_MOST_LEAPS]:
         yield index, np.where(np.arange(len(x)) == index, landing, x)

@@ -30,9 +30,7 @@ class TrustRegion:
         self.damping = damping
         self._growth = 4.0
         self._lower, self._upper = space.lower[self._free], space.upper[self._free]
-        # Linear parameters whose bounds are decades apart move by factors, as if on a log scale.
-        self._by_factors = space.linear[self._free] & (self._lower > 0)
-        self._by_factors &= self._upper >= 100 * self._lower
+        self._by_factors = space.wide[self._free]
 
     @np.errstate(all="ignore")
     def propose(self, x: Floats, quadratic: Quadratic, wanted: float) -> Step:
@@ -51,6 +49,8 @@ class TrustRegion:
         while True:
             step = _bounded_newton(gradient, hessian, damping, low, high)
             if step is None or np.abs(step).max() > self._reach:
+                if damping == np.inf:
+                    return Step(x, 0.0)
                 damping, may_relax = 3 * damping, False
                 continue
             gain = -float(gradient @ step + step @ hessian @ step / 2)

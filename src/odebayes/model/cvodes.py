@@ -32,8 +32,6 @@ class _Directions:
 
 
 class Cvodes:
-    exact = False
-
     def __init__(self, dynamics: Dynamics, courses: Sequence[Course], level: int) -> None:
         self._level = level
         self._model = compiled_module(dynamics).get_model()
@@ -50,8 +48,7 @@ class Cvodes:
         self._relative = np.concatenate([course.relative for course in courses])
         self._any_relative = bool(self._relative.any())
         self._ends = np.cumsum([0, *(len(course.times) for course in courses)])
-        spans = [c.times[np.isfinite(c.times)].max(initial=c.start) - c.start for c in courses]
-        self._horizon = max(*spans, 1.0)
+        self._horizon = max(1.0, *(course.horizon for course in courses))
         self._unit_scales = [1.0] * len(dynamics.parameters)
 
     def solve(self, parameters: Floats, initial: Floats, accuracy: Accuracy) -> Floats:

@@ -16,8 +16,6 @@ _PASS_CELLS = 150_000
 
 
 class Exact:
-    exact = True
-
     def __init__(self, form: AffineForm, courses: Sequence[Course]) -> None:
         self._form = form
         ends = np.cumsum([0, *(len(course.times) for course in courses)])

@@ -16,6 +16,8 @@ class Course:
     needed: Mask
     # (times, states): values whose relative error matters however small they become.
     relative: Mask
+    # The length of the longest experiment, against which a steady state is judged.
+    horizon: float = 1.0
 
 
 @dataclass(eq=False)
@@ -36,8 +38,6 @@ class Accuracy:
 
 class Integrator(Protocol):
     """Outputs are stacked: the times of the first course, then those of the second, and so on."""
-
-    exact: bool
 
     def solve(self, parameters: Floats, initial: Floats, accuracy: Accuracy) -> Floats:
         """(n, courses, parameters) and (n, courses, states) give (n, outputs, states).

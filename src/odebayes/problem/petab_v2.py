@@ -57,8 +57,6 @@ _NOISE = {
     "log-laplace": ("laplace", "log"),
     "gamma": ("gamma", "lin"),
 }
-# Starts are spread by order of magnitude between bounds that are further apart than this ratio.
-_WIDE = 100
 
 
 def read_v2(tables: Tables, probing: bool) -> Definition:
@@ -129,9 +127,7 @@ def _parameters(
         if parameter.id in aliases:
             parameter = replace(parameter, model_id=aliases[parameter.id].name)
         if parameter.estimate:
-            parameter = replace(
-                parameter, prior=_prior(row, parameter), start_prior=_start_prior(parameter)
-            )
+            parameter = replace(parameter, prior=_prior(row, parameter))
         check_parameter(row, parameter, system)
         if parameters.setdefault(parameter.symbol, parameter) is not parameter:
             row.fault(f"{parameter.symbol.name} is listed under two ids. Remove one row.")
@@ -147,13 +143,6 @@ def _prior(row: Row, parameter: Parameter) -> Prior | None:
     # A scale to estimate on does not change the problem, whose default prior is linear.
     width = parameter.upper - parameter.lower
     return None if parameter.scale == "lin" else Prior("uniform", parameter.lower, width)
-
-
-def _start_prior(parameter: Parameter) -> Prior | None:
-    low, high = parameter.lower, parameter.upper
-    if parameter.scale != "lin" or not 0 < _WIDE * low < high < math.inf:
-        return None
-    return Prior("uniform", math.log(low), math.log(high / low), lives_on="log")
 
 
 def _placeholders(row: Row, kind: str) -> list[str]:

@@ -154,6 +154,8 @@ class Problem:
     def simulate(self, x: ArrayLike | None = None) -> pd.DataFrame:
         """PEtab's simulation table at one point, by default the nominal one."""
         x = self._points(self.nominal if x is None else x)
+        if x.ndim > 1:
+            raise OdeBayesError(f"x has shape {x.shape}. Simulate one point at a time.")
         return versions.simulation_table(self.tables, self.observe(x, self.solve(x))[0])
 
     # The steps behind them, for algorithms that save solves.
@@ -167,6 +169,8 @@ class Problem:
     @quietly
     def solve_with_sensitivities(self, x: Floats) -> tuple[Floats, Floats]:
         """At one point, the states (k,) and their derivatives (k, d)."""
+        if not self.dynamic.any():
+            return (states := self.solve(x)), np.zeros((len(states), len(x)))
         step = self.space.large_step(x)
         states, tangents = self._simulator.sensitivities(
             self.space.to_linear(x), self.space.stretch(x) * step, self._threaded

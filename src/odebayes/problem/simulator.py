@@ -16,7 +16,12 @@ class Simulator:
         self._plan = plan
         self._width = len(plan.system.states)
         self._parameter_count = len(plan.dynamics.parameters)
-        self._times = {s: np.array(sorted(s.times)) for level in plan.levels for s in level}
+        segments = [segment for level in plan.levels for segment in level]
+        sizes = [len(segment.needed) for segment in segments]
+        self.exact = solves_exactly(plan.dynamics, solver, max(sizes, default=0))
+        spans = (time - s.start for s in segments for time in s.times if s.start < time < np.inf)
+        self._horizon = max(spans, default=1.0)
+        self._times = {segment: self._output_times(segment) for segment in segments}
         # All levels' outputs form one table, with a row for each time of each segment.
         ends = np.cumsum([0, *map(len, self._times.values())])
         self._first_row = dict(zip(self._times, ends.tolist(), strict=False))
@@ -31,8 +36,6 @@ class Simulator:
         self.size = len(self._read)
         reaching = [plan.reaching(segment) for segment in self._times]
         self.dynamic = np.array(sorted(set().union(*reaching)), dtype=np.intp)
-        sizes = [len(segment.needed) for segment in self._times]
-        self.exact = solves_exactly(plan.dynamics, solver, max(sizes, default=0))
         self._solver = "exact" if self.exact else "cvodes"
         # Microseconds for each point of a batch.
         self.cost = sum(
@@ -126,7 +129,15 @@ class Simulator:
     def _course(self, segment: Segment) -> Course:
         times, first = self._times[segment], self._first_row[segment]
         needed = np.isin(np.arange(self._width), list(segment.needed))
-        return Course(segment.start, times, needed, self._relative[first : first + len(times)])
+        relative = self._relative[first : first + len(times)]
+        return Course(segment.start, times, needed, relative, self._horizon)
+
+    def _output_times(self, segment: Segment) -> Floats:
+        times = set(segment.times)
+        if not self.exact and times - {segment.start} == {np.inf}:
+            # Until a state has left zero its size is unknown, and a small one looks steady.
+            times.add(segment.start + self._horizon)
+        return np.array(sorted(times))
 
     def _row(self, segment: Segment, times: Floats | float) -> Indices:
         return self._first_row[segment] + self._times[segment].searchsorted(times)

@@ -28,7 +28,8 @@ class ParameterSpace:
         self.linear = self._log_base == 0
         bounds = np.array([supported_bounds(parameter) for parameter in parameters]).reshape(-1, 2)
         self.lower, self.upper = self.from_linear(bounds.T)
-        self.nominal = self.from_linear(np.array([parameter.nominal for parameter in parameters]))
+        self._nominal_values = np.array([parameter.nominal for parameter in parameters])
+        self.nominal = self.from_linear(self._nominal_values)
         self.has_prior: Mask = np.array([p.prior is not None for p in parameters], dtype=bool)
         self._bounded = np.isfinite(self.upper - self.lower)
         self.improper: Mask = ~self.has_prior & ~self._bounded
@@ -38,9 +39,16 @@ class ParameterSpace:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def wide(self) -> Mask:
+        """Linear parameters whose bounds are decades apart. A fit treats them as logarithmic."""
+        return self.linear & (self.lower > 0) & (self.upper >= 100 * self.lower)
+
     @quietly
     def to_linear(self, x: Floats) -> Floats:
-        return np.where(self.linear, x, np.exp(x * self._log_base))
+        values = np.where(self.linear, x, np.exp(x * self._log_base))
+        # Rounding must not move a nominal switching time past a measurement.
+        return np.where(x == self.nominal, self._nominal_values, values)
 
     @quietly
     def from_linear(self, values: Floats) -> Floats:
@@ -82,15 +90,25 @@ class ParameterSpace:
             self.lower, self.upper
         )
 
+    def prior_spreads(self) -> Floats:
+        """Each prior's standard deviation, roughly; inf if it says no more than bounds do."""
+        points = np.nan_to_num(self.prior_quantile(np.outer([0.1587, 0.8413], np.ones(len(self)))))
+        shaped = np.any([self.penalty_derivatives(x)[0] != 0 for x in points], axis=0)
+        return np.where(shaped, (points[1] - points[0]) / 2, np.inf)
+
     def start_quantile(self, u: Floats) -> Floats:
         """By the initialisation priors, else over the bounds, else by the priors, else NaN."""
         starts = self._apply(self._start_priors, PriorBlock.quantile, u, np.nan)
+        # Bounds from zero say nothing of a rate's size, so a third of the starts lie far lower.
+        from_zero = self.linear & (self.lower == 0)
+        from_zero &= np.array([p.start_prior is None for p in self._parameters], dtype=bool)
+        starts = np.where(from_zero, starts * 1e-6 ** (1 - 3 * u).clip(0), starts)
         return starts.clip(self.lower, self.upper)
 
     @cached_property
     def _start_priors(self) -> _Blocks:
         return self._blocks(
-            [p.start_prior or self._flat(i) or p.prior for i, p in enumerate(self._parameters)]
+            [p.start_prior or self._even(i) or p.prior for i, p in enumerate(self._parameters)]
         )
 
     @cached_property
@@ -102,6 +120,13 @@ class ParameterSpace:
         """A linear parameter that may be zero has no size of its own there."""
         span = np.where(self._bounded, self.upper - self.lower, 1e3)
         return np.where((self.lower > 0) | (self.upper < 0), 0.0, 1e-3 * span)
+
+    def _even(self, index: int) -> Prior | None:
+        """Uniform, but over wide bounds by order of magnitude: or all would lie in the top one."""
+        if not (self.wide[index] and self._bounded[index]):
+            return self._flat(index)
+        low, high = np.log([self.lower[index], self.upper[index]])
+        return Prior("uniform", low, high - low, lives_on="log")
 
     def _flat(self, index: int) -> Prior | None:
         if not self._bounded[index]:
@@ -149,3 +174,11 @@ def supported_bounds(parameter: Parameter) -> tuple[float, float]:
         )
         low, high = max(low, ends[0]), min(high, ends[1])
     return (low if parameter.scale == "lin" else max(low, 0.0)), high
+
+
+@quietly
+def has_mass(parameter: Parameter, prior: Prior) -> bool:
+    """False if the bounds lie so far out in the prior's tail that its mass there rounds to zero."""
+    base = np.array([LOG_BASES[parameter.scale]])
+    lower, upper = priors.from_linear(np.array(supported_bounds(parameter))[:, None], base)
+    return bool(PriorBlock([prior], base, lower, upper).has_mass[0])

@@ -4,6 +4,7 @@ An unknown exponent belongs to an estimate (its index), to a state in one integr
 Fixed values, such as doses, do not scale.
 """
 
+import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -69,7 +70,9 @@ class Symmetry:
             return (1, parameter.prior is None, unknown in self.dynamic, -unknown)
 
         system = Elimination(rank)
-        system.add([{TIME: Fraction(1)}, *self._dynamics])
+        # Start values and steady states say nothing about the pace of time.
+        timed = any(s.segment.times - {s.segment.start, math.inf} for s in self._states)
+        system.add([*[{TIME: Fraction(1)}] * timed, *self._dynamics])
         system.add(equation for equations in self._observations for equation in equations)
         free = [index for index in range(len(estimated)) if index not in system.solved]
         return [Invariance(_powers(system.solution(index)), index) for index in free]

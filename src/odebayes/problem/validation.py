@@ -11,7 +11,7 @@ from odebayes.model.system import System
 from odebayes.problem.cells import Row, rows_of
 from odebayes.problem.definition import Parameter
 from odebayes.problem.grammar import IDENTIFIER
-from odebayes.problem.space import supported_bounds
+from odebayes.problem.space import has_mass, supported_bounds
 from odebayes.problem.tables import Faults, Tables
 
 _EMPTY_MODEL = (
@@ -60,8 +60,10 @@ def check_parameter(row: Row, parameter: Parameter, system: System) -> None:
         row.fault("lowerBound is not below upperBound. Correct them, or do not estimate it.")
     elif parameter.scale != "lin" and parameter.lower < 0:
         row.fault(f"lowerBound is negative on a {parameter.scale} scale. Raise it, or use lin.")
-    elif low >= high:
+    elif low >= high or (parameter.prior and not has_mass(parameter, parameter.prior)):
         row.fault("the prior has no mass within the bounds. Change one of them.")
+    elif parameter.start_prior and not has_mass(parameter, parameter.start_prior):
+        row.fault("the initialization prior has no mass within the bounds. Change one of them.")
 
 
 def refuse_columns(

@@ -12,7 +12,6 @@ from odebayes.fitting.region import TrustRegion
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
-    from odebayes.problem.space import ParameterSpace
 
 # Profiles start next to their solution, where damping only slows the flat directions.
 _DAMPING = 1e-2
@@ -69,15 +68,8 @@ def nudge_at(problem: "Problem", x: Floats) -> Floats:
     """Of uneven sizes, so that no residual is left where it was."""
     space = problem.space
     fisher = np.diag(problem.linearized_at(x).fisher)
-    widest = np.minimum(space.large_step(x) / 5, prior_spreads(space))
+    widest = np.minimum(space.large_step(x) / 5, space.prior_spreads())
     return (1.5 + np.cos(2.0 * np.arange(len(x)))) / 8 / np.sqrt(np.nan_to_num(fisher) + widest**-2)
-
-
-def prior_spreads(space: "ParameterSpace") -> Floats:
-    """Each prior's standard deviation, roughly; inf if it says no more than bounds do."""
-    points = np.nan_to_num(space.prior_quantile(np.outer([0.1587, 0.8413], np.ones(len(space)))))
-    shaped = np.any([space.penalty_derivatives(x)[0] != 0 for x in points], axis=0)
-    return np.where(shaped, (points[1] - points[0]) / 2, np.inf)
 
 
 def tangent(objective: Objective, fit: LocalResult, moved: Floats, free: Mask) -> Floats:

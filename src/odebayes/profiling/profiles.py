@@ -10,7 +10,7 @@ from scipy import special
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Optimum
-from odebayes.profiling.axes import Axis, nudge_at, prior_spreads
+from odebayes.profiling.axes import Axis, nudge_at
 from odebayes.profiling.curve import BETTER, BOUND, STALLED, Branch, Envelope
 from odebayes.profiling.survey import survey
 from odebayes.profiling.walk import CHEAP, COSTLY, FLAT, SCREEN, Landscape
@@ -118,7 +118,7 @@ def run_profiles(
 
 def _feels_priors(problem: "Problem", profile: Profile, threshold: float) -> bool:
     """If no prior pulls at any of its points, it is the likelihood's profile as well."""
-    spreads = np.nan_to_num(prior_spreads(problem.space), posinf=0.0)
+    spreads = np.nan_to_num(problem.space.prior_spreads(), posinf=0.0)
     points = profile.points[profile.rises < threshold]
     pulls = [problem.space.penalty_derivatives(x)[0] * spreads for x in points]
     return not (np.abs(pulls) < 0.1).all()

@@ -10,7 +10,6 @@ from odebayes.arrays import Floats, Mask
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.local import FAILED, minimize
 from odebayes.fitting.objective import Objective, Point, Quadratic
-from odebayes.profiling.axes import prior_spreads
 from odebayes.resampling.information import loose, unbiased_noise
 from odebayes.tasks import Runner, TaskFailure, generator
 
@@ -95,7 +94,7 @@ def resample(
 ) -> Resampling:
     """`optima` holds the best fit, then others that simulated data might prefer."""
     space, x = problem.space, optima[0]
-    spread = prior_spreads(space)
+    spread = space.prior_spreads()
     truth = unbiased_noise(problem, x, spread**-2)
     design = Design(problem, truth, optima + (truth - x), spread, seed)
     blocks = [Block(i, min(_BLOCK, replicates - i)) for i in range(0, replicates, _BLOCK)]

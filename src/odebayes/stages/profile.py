@@ -59,6 +59,8 @@ class Profiles(ProfileSet, Result):
                 f" The profiles found a fit that is better by {self.gain:.3g} in log "
                 "posterior and start from that one; the fit needed more starts."
             )
+        elif self.multistart.repeats < 2:
+            text += " They start from a best fit that was reached only once."
         return text
 
     def overview(self) -> pd.DataFrame:
@@ -99,7 +101,7 @@ def profile(
     threshold, space = threshold_of(level), problem.space
     indices = chosen(space.ids, parameters, f"estimated in {problem.name}")
     place = {"out": out, "workers": workers, "executor": executor}
-    fit = checked_fit(problem, fit, starts=starts, seed=seed, **place)
+    fit = checked_fit(problem, fit, starts=starts, seed=seed, adopt=not prior, **place)
     options = {"parameters": None if parameters is None else indices, "level": level}
     name = "profiles" if prior else "likelihood_profiles"
     with open_stage(name, problem, options, extends=options, basis=fit, **place) as stage:
@@ -149,7 +151,7 @@ def checked_fit(problem: "Problem", fit: Any, **options: Any) -> Fit:
 
 
 def starts_near_optima(fit: Multistart, threshold: float, prior: bool) -> Floats:
-    """The fit's optima, and the ends of its starts, from which an optimum within the threshold may be reached."""
+    """The fit's optima and ends from which an optimum within the threshold may be reached."""
     optima = [optimum.x for optimum in fit.optima]
     objectives = np.array([*(optimum.objective for optimum in fit.optima), *fit.objectives])
     near = np.concatenate([optima, fit.points])[objectives < fit.objective + threshold + 0.5]

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.prediction.asked import NAMED, lay_out
 from odebayes.prediction.request import Conditions, request_for
@@ -15,7 +17,7 @@ from odebayes.profiling.axes import PredictionAxis
 from odebayes.profiling.profiles import ProfileSet, run_profiles, threshold_of
 from odebayes.profiling.tables import curve_table, interval_table, set_table, summary
 from odebayes.stages.predict import stage_name
-from odebayes.stages.profile import Profiles, checked_fit, starts_near_optima
+from odebayes.stages.profile import Profiles, checked_fit, profile, starts_near_optima
 from odebayes.stages.result import Result
 from odebayes.stages.run import Out, open_stage, saved_result
 
@@ -106,6 +108,8 @@ def profile_predictions(
                     "Check the formula, and that the model can be solved that far."
                 )
         points = seeds = starts_near_optima(fit, threshold, prior)
+        if not isinstance(earlier, Profiles) and _is_stuck(axes, labels, tuned, fit.x):
+            earlier = profile(problem, fit, level=level, prior=prior, executor=stage.runner)
         if isinstance(earlier, Profiles):
             seeds = np.concatenate([seeds, [optimum.x for optimum in earlier.optima]])
             points = np.concatenate([p.points[p.rises < threshold] for p in earlier.profiles])
@@ -120,3 +124,15 @@ def profile_predictions(
             problem=problem,
         )
         return stage.save(result)
+
+
+def _is_stuck(
+    axes: list[PredictionAxis], labels: pd.MultiIndex, problem: "Problem", x: Floats
+) -> bool:
+    """Whether some prediction has no slope at `x`, as before a lag, and so no way to be moved.
+
+    The parameters' profiles then find the fits at which it differs.
+    """
+    beside = x + 1e-6 * problem.space.large_step(x) * np.cos(np.arange(len(x)))
+    later = labels.get_level_values("time") > 0
+    return any(np.ptp(axis.positions(np.array([x, beside]))) == 0 for axis in compress(axes, later))

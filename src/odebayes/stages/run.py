@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from odebayes.errors import OdeBayesError
+from odebayes.fitting.basins import SAME_LEVEL
 from odebayes.stages.result import Result
 from odebayes.tasks import Runner
 from odebayes.workflow.directory import (
@@ -130,10 +131,16 @@ def fit_for(
     workers: int | None,
     executor: Any,
     starts: int | None = None,
+    adopt: bool = True,
 ) -> Any:
-    """The fit that a later stage builds on: `fit`, else the one in `out`, else a new one."""
+    """The fit that a later stage builds on: `fit`, else the one in `out`, else a new one.
+
+    With `adopt`, a saved fit includes any better optimum that its profiles found.
+    """
     if fit is None and starts is None:
         fit = saved_result("fit", problem, out)
+        if fit and adopt and out is not None:
+            fit = _improved(RunDirectory(out), problem) or fit
     if fit is None:
         from odebayes.stages.fit import fit as run_fit
 
@@ -151,6 +158,16 @@ def fit_for(
             f"problem, {problem.name}. Pass a fit of this problem, or leave it out."
         )
     return fit
+
+
+def _improved(directory: RunDirectory, problem: Any) -> Any:
+    """The fit of the saved profiles, if they started from the saved fit and beat it."""
+    folder = StageFolder(directory, "profiles")
+    fitted, profiled = StageFolder(directory, "fit").result_settings(), folder.result_settings()
+    if not (fitted and profiled and profiled["basis"] == fitted["digest"]):
+        return None
+    profiles = folder.read(problem)
+    return profiles.fit if getattr(profiles, "gain", 0) > SAME_LEVEL else None
 
 
 class Run:
@@ -192,6 +209,8 @@ class Run:
         if name.startswith("_") or name not in (*STAGES, *self._directory.stages()):
             raise AttributeError(f"A run has no {name!r}")
         result = StageFolder(self._directory, name).read(self._saved_problem)
+        if name == "fit":
+            result = _improved(self._directory, self._saved_problem) or result
         if result is not None:
             setattr(self, name, result)
         return result

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from odebayes.arrays import Floats
-from odebayes.profiling.axes import prior_spreads
 from odebayes.stages.result import Result
 from odebayes.stages.run import Out, open_stage
 
@@ -121,7 +120,7 @@ def scalings(problem: "Problem", *, time: bool = True, out: Out = None) -> Scali
             return stage.saved
         symmetry, scales, change = _analyse(problem, time)
         ids, found = problem.parameter_ids, symmetry.invariances()
-        shaped = np.isfinite(prior_spreads(problem.space))
+        shaped = np.isfinite(problem.space.prior_spreads())
         invariances = [
             (
                 ", ".join(f"{ids[i]} {_factor(power)}" for i, power in one.powers.items()),

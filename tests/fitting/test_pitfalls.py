@@ -1,0 +1,89 @@
+"""Problems on which a stage could give a wrong answer and call it reliable."""
+
+import numpy as np
+import pytest
+from problems import build, curve, observable, pairing, parameter, sbml
+
+import odebayes as ob
+
+TIMES = np.linspace(1, 10, 12)
+DECAY = 5 * np.exp(-0.3 * TIMES) + 0.1 * np.random.default_rng(0).standard_normal(12)
+TURNOVER = sbml({"p": 1, "d": 1, "u": 1}, {"A": 0}, [({"A": 1}, "u * p"), ({"A": -1}, "d * A")])
+
+
+def decay(*rate):
+    rows = [parameter("a", 5, 1e-2, 1e2), parameter("k", 0.3, *rate)]
+    return curve("a * exp(-k * time)", rows, TIMES, DECAY, 0.1)
+
+
+@pytest.mark.parametrize("lower", [1e-5, 0])
+def test_a_linear_rate_between_wide_bounds_is_found(lower):
+    fit = ob.fit(decay(lower, 1e5, "lin"), starts=10, workers=1)
+    assert fit.x[1] == pytest.approx(0.3, rel=0.1)
+
+
+@pytest.mark.parametrize(("level", "rate"), [(1e-12, 1e-4), (1e-9, 1e-4), (1e-15, 1.0)])
+def test_a_trace_species_reaches_its_steady_state_from_zero(level, rate):
+    times = np.arange(4) / rate
+    expected = level * (2 - np.exp(-rate * times))
+    rows = [parameter(n, v, v / 100, v * 100) for n, v in {"p": level * rate, "d": rate}.items()]
+    data = {"time": times, "measurement": expected, "preequilibrationConditionId": "off"}
+    conditions = {"conditionId": ["on", "off"], "u": [2, 1]}
+    observables = [observable("y", "A", 0.05 * level)]
+    problem = build(TURNOVER, rows, observables, data, conditions, solver="cvodes")
+    for each in (problem, problem.following(1e-6)):
+        assert each.simulate()["simulation"].to_numpy() / expected == pytest.approx(1, rel=1e-4)
+
+
+def test_steady_states_alone_leave_the_pace_free():
+    rows = [parameter(name, 1, 1e-3, 1e3) for name in "pd"]
+    for time, count in ((np.inf, 1), (1.0, 0)):
+        data = {"time": [time] * 2, "measurement": [1, 1.1]}
+        problem = build(TURNOVER, rows, [observable("y", "A", 0.1)], data)
+        assert len(ob.scalings(problem).invariances) == count
+
+
+def test_a_better_optimum_from_the_profiles_becomes_the_runs_fit(tmp_path):
+    rows = [parameter("a", 1, -5, 5, "lin")]
+    problem = curve("a^2 + time * a / 200", rows, TIMES, 4 + TIMES / 100, 4.0)
+    problem = problem.with_prior("a", "normal", 5, 3)
+    # A descent that cannot hop stays in the worse of the two mirror images.
+    poor = ob.fit(problem, starts=0, guesses=[-2.0], method="descent", out=tmp_path)
+    for _ in range(2):
+        profiles = ob.profile(problem, level=0.999999, out=tmp_path)
+        assert profiles.gain > 1
+    assert poor.x < 0 < ob.open(tmp_path).fit.x
+    assert ob.bootstrap(problem, replicates=20, out=tmp_path).intervals["estimate"].iloc[0] > 0
+
+
+def test_a_prediction_before_a_lag_is_not_taken_as_certain():
+    times = np.array([0, 1, 2, 6, 7, 8, 9, 10.0])
+    values = np.maximum(times - 4, 0) + 0.5 * np.random.default_rng(1).standard_normal(8)
+    rows = [parameter("b", 1, 0.01, 100), parameter("lag", 4, 0, 10, "lin")]
+    problem = curve("b * max(time - lag, 0)", rows, times, values, 0.5)
+    fit = ob.fit(problem, starts=5, workers=1)
+    result = ob.profile_predictions(problem, fit, "y", [fit.x[1] - 0.1], workers=1)
+    assert result.intervals["upper"].iloc[0] == pytest.approx(1.11, abs=0.02)
+
+
+def test_a_model_with_known_dynamics_has_a_gradient():
+    whole = pairing()
+    known = whole.fix("k", "a0")
+    assert known.gradient(known.nominal) == pytest.approx(whole.gradient(whole.nominal)[2], 1e-3)
+
+
+@pytest.mark.parametrize("prior", [("normal", "100;1"), ("parameterScaleNormal", "50;0.5")])
+def test_a_prior_far_outside_the_bounds_is_refused(prior):
+    with pytest.raises(ob.OdeBayesError, match="no mass within the bounds"):
+        decay(0.1, 10, "log10", *prior)
+
+
+def test_a_nominal_value_on_a_log_scale_is_exact():
+    problem = curve("piecewise(1, time >= on, 0)", [parameter("on", 10, 1, 100)], [10.0], [1.0])
+    assert problem.simulate()["simulation"].tolist() == [1]
+
+
+@pytest.mark.parametrize("options", [{"starts": 2.5}, {"seed": -1}, {"starts": 0}])
+def test_impossible_options_are_the_inputs_fault(options):
+    with pytest.raises(ob.OdeBayesError, match=next(iter(options))):
+        ob.fit(decay(0.01, 1), **options)
