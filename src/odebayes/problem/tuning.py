@@ -16,7 +16,7 @@ _ABSOLUTE_ERROR, _RELATIVE_ERROR = 3e-4, 3e-7
 # For a point at which nothing can be checked.
 _UNCHECKED = 1e-8
 # For gradients: factors on the likelihood's tolerance, for the plain and the sensitivity solve.
-_GRADIENT_LADDER = ((1, 3000), (0.1, 30), (0.1, 3), (0.03, 0.3), (0.01, 0.03))
+_GRADIENT_LADDER = ((0.1, 30), (0.1, 3), (0.03, 0.3), (0.01, 0.03))
 _GRADIENT_ERROR, _LOOSEST_SENSITIVITIES = 3e-4, 1e-5
 
 
@@ -61,10 +61,8 @@ def checked_for_gradients(gradients: Callable[[Accuracy], Floats], base: Accurac
     if not np.isfinite(reference).all():
         return base
     allowed = _GRADIENT_ERROR * np.linalg.norm(reference, axis=1)
-    for place, trial in enumerate(rungs):
-        # The first is far looser than the likelihood needed, so it must pass with room to spare.
-        errors = np.linalg.norm(gradients(trial) - reference, axis=1)
-        if (errors <= (allowed if place else allowed / 5)).all():
+    for trial in rungs:
+        if (np.linalg.norm(gradients(trial) - reference, axis=1) <= allowed).all():
             return trial
     return finest
 
