@@ -309,7 +309,7 @@ def test_jak2_stat5_shows_its_second_mode_and_open_turnovers(published):
     result = profiled(problem, problem.nominal, parameters=names)
     assert list(result.intervals["verdict"][2:]) == ["open above"] * 2
     for name in names[:2]:
-        chi2 = result.curves.query("parameter == @name")["chi2"].to_numpy()
+        chi2 = result.curves.loc[result.curves["parameter"] == name, "chi2"].to_numpy()
         lowest = chi2.argmin()
         sides = chi2[lowest:], chi2[lowest::-1]
         assert any(((np.maximum.accumulate(s) - s > 0.1) & (s < CHI2)).any() for s in sides)

@@ -35,7 +35,7 @@ class Objective:
         log_likelihood = float(self.problem.log_likelihood_terms(x, states).sum())
         objective = -log_likelihood
         if self.use_prior:
-            objective -= self.problem.space.log_declared_prior(x)
+            objective -= float(self.problem.space.log_declared_prior(x))
         return Point(x, states, objective if np.isfinite(objective) else np.inf, log_likelihood)
 
     def quadratic(self, point: Point, sensitivities: Floats | None = None) -> Quadratic:

@@ -48,6 +48,8 @@ class _Shifted:
         z = self.residuals(mean, noise)
         pace = 1 / (noise * mean * self._base) if self._base else 1 / noise
         pull = z if self._normal else np.sign(z)
+        weight: Floats | float
+        spread_weight: Floats | float
         if expected:
             weight, spread_weight = 1.0, 2.0 if self._normal else 1.0
         elif self._normal:
@@ -79,7 +81,8 @@ class _Gamma:
     def scores(self, mean: Floats, noise: Floats, expected: bool) -> Scores:
         ratio = self._observed / mean
         by_shape = np.log(noise) - scipy.special.digamma(noise) - _deviance(ratio)
-        weight, shape_weight = 1.0, scipy.special.zeta(2, noise) - 1 / noise
+        weight: Floats | float = 1.0
+        shape_weight = scipy.special.zeta(2, noise) - 1 / noise
         if not expected:
             weight, shape_weight = (1 + ratio) / 2, shape_weight * (0.5 + noise * _deviance(ratio))
         return Scores(noise * (ratio - 1) / mean, by_shape, weight * noise / mean**2, shape_weight)

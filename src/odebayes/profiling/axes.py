@@ -56,9 +56,9 @@ def refit(
             break
         beside = (fit.x + side * nudge).clip(space.lower, space.upper)
         again = minimize(objective, beside, near=fit, tolerance=effort.tolerance / 10, **options)
-        spent = {"jacobians": fit.jacobians + again.jacobians, "solves": fit.solves + again.solves}
+        jacobians, solves = fit.jacobians + again.jacobians, fit.solves + again.solves
         gain = fit.objective - again.objective
-        fit = replace(again if gain > 0 else fit, **spent)
+        fit = replace(again if gain > 0 else fit, jacobians=jacobians, solves=solves)
         if abs(gain) < effort.tolerance:
             break
     return fit

@@ -167,7 +167,7 @@ def _judge(envelope: Envelope, threshold: float, axis: Axis, x: Floats, settled:
     below, above = sides
     flat = max([*rises[judged], *(branch.rise_without_walls for branch in walled)]) < FLAT
     verdict = FLAT_PROFILE if below and above and flat else _BY_OPEN_SIDES[below, above]
-    trades = np.max([branch.trades for branch in envelope.branches], axis=0) * (below or above)
+    trades = np.max([branch.trades for branch in envelope.branches], axis=0) * float(below or above)
     partners = [i for i in np.argsort(-trades).tolist() if trades[i] > 0.1]
     stalled = any(
         branch.ending in (STALLED, BETTER)

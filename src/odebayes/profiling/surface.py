@@ -179,7 +179,8 @@ def _grid(profile: Profile, size: int) -> Floats:
     """Over the confidence set and a margin, as far as the profile went."""
     low, high = np.clip(profile.pieces[[0, -1], [0, 1]], *profile.positions[[0, -1]])
     margin = (high - low) / 12
-    return np.linspace(*np.clip([low - margin, high + margin], *profile.positions[[0, -1]]), size)
+    low, high = np.clip([low - margin, high + margin], *profile.positions[[0, -1]])
+    return np.linspace(low, high, size)
 
 
 def _between(profile: Profile, position: float) -> Floats:
