@@ -308,6 +308,7 @@ def test_jak2_stat5_shows_its_second_mode_and_open_turnovers(published):
     names = ["SOCS3RNADelay", "SOCS3RNATurn", "CISRNATurn", "SOCS3Turn"]
     result = profiled(problem, problem.nominal, parameters=names)
     assert list(result.intervals["verdict"][2:]) == ["open above"] * 2
+    assert list(result.intervals["pieces"][:2]) == [2, 2]
     for name in names[:2]:
         chi2 = result.curves.loc[result.curves["parameter"] == name, "chi2"].to_numpy()
         lowest = chi2.argmin()

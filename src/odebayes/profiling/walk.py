@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 FLAT = 0.05
 _MOST_NODES = 150
 _GROWTH = 3.0
+_MOST_RETREATS = 2
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,17 @@ class Pace:
     window: float
     loose: Effort
     tight: Effort
-    # How far past the threshold to look for another mode: always, and if the profile is bending.
-    beyond: tuple[float, float]
+    # How far past the threshold to look for another mode: always, along a parameter of the
+    # dynamics, and if the profile is bending.
+    beyond: tuple[float, float, float]
     # By how much a node must beat the best optimum to replace it.
     better: float
 
 
-COSTLY = Pace(0.8, 8e-3, 0.3, Effort(5e-3, False), Effort(1e-3, True), (0.0, 1.0), 0.01)
-CHEAP = Pace(0.45, 4e-4, 0.3, Effort(3e-4, True), Effort(1e-5, True), (1.5, 3.0), 5e-3)
+COSTLY = Pace(0.8, 8e-3, 0.3, Effort(5e-3, False), Effort(1e-3, True), (0.0, 0.3, 1.0), 0.01)
+CHEAP = Pace(0.45, 4e-4, 0.3, Effort(3e-4, True), Effort(1e-5, True), (1.5, 1.5, 3.0), 5e-3)
 # Enough to tell whether a side is open.
-SCREEN = Pace(2.2, np.inf, 1.0, Effort(1e-2, False), Effort(3e-3, True), (0.0, 0.0), 0.1)
+SCREEN = Pace(2.2, np.inf, 1.0, Effort(1e-2, False), Effort(3e-3, True), (0.0, 0.0, 0.0), 0.1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +126,7 @@ class _Walker:
         self._spread = standard_error(self.problem, departure.start, normal)
         self._longest = min(self.axis.unit(self.problem, start) / 2, 1e3 * self._spread)
         # Steps since `ahead` was last tried, and those in a row that gained next to no height.
-        self._tries = self._idle = 0
+        self._tries = self._idle = self._retreats = 0
         self._confirmed = np.inf
 
     def run(self) -> str:
@@ -251,6 +253,9 @@ class _Walker:
             return self._squeezed()
         if now == np.inf or moved <= 0:
             return CROSSED
+        if self._has_overshot(node):
+            self._longest, self._retreats = moved / 3, self._retreats + 1
+            return None
         if self._has_jumped(node):
             self.jumps.append(len(self.path))
         idle = self.ahead and now - before < min(self.pace.stride, self.goal - before) / 5
@@ -330,6 +335,12 @@ class _Walker:
         margin = 0.002 if abs(self._height(node) - self.goal) < 0.05 else 0.02
         return known <= node.objective - self.best + margin
 
+    def _has_overshot(self, node: Node) -> bool:
+        """The step fell into another valley. A straight line would hide any ridge between."""
+        *_, earlier, before = (self._height(n) for n in (self.path[0], *self.path[-2:]))
+        fell = self._height(node) + 0.2 < before and earlier <= before <= self.goal
+        return fell and self.departure.first is None and self._retreats < _MOST_RETREATS
+
     def _has_jumped(self, node: Node) -> bool:
         """The profile fell short of its course as the other parameters leapt."""
         last = self.path[-1]
@@ -345,7 +356,8 @@ class _Walker:
         steps, heights = np.array([(self._distance(n), self._height(n)) for n in self.path]).T
         slopes = np.diff(heights) / np.diff(steps)
         bending = bool(slopes[-1] < 0.6 * slopes.max())
-        return heights[-1] < self.goal + self.pace.beyond[bending]
+        always = isinstance(self.axis, ParameterAxis) and self.problem.dynamic[self.axis.index]
+        return heights[-1] < self.goal + self.pace.beyond[2 if bending else int(always)]
 
     def _trades(self) -> Floats:
         """Effects are changes in units of a parameter's error with all the others known."""
