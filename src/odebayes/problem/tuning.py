@@ -64,6 +64,9 @@ def checked_for_gradients(gradients: Callable[[Accuracy], Floats], base: Accurac
     for trial in rungs:
         if (np.linalg.norm(gradients(trial) - reference, axis=1) <= allowed).all():
             return trial
+        if trial is rungs[0]:
+            # Such a problem is ill-conditioned, and its errors vary widely from point to point.
+            allowed /= 30
     return finest
 
 
