@@ -87,3 +87,12 @@ def test_a_nominal_value_on_a_log_scale_is_exact():
 def test_impossible_options_are_the_inputs_fault(options):
     with pytest.raises(ob.OdeBayesError, match=next(iter(options))):
         ob.fit(decay(0.01, 1), **options)
+
+
+def test_starts_go_on_until_exchangeable_rates_have_shown_every_order():
+    times, rates = np.geomspace(1e-3, 1e3, 30), np.array([0.01, 0.2, 4, 80])
+    rows = [parameter(f"k{i}", 1, 1e-3, 1e3) for i in range(4)]
+    formula = " + ".join(f"exp(-k{i} * time)" for i in range(4))
+    problem = curve(formula, rows, times, np.exp(-np.outer(times, rates)).sum(axis=1), 0.01)
+    assert "find others" in ob.fit(problem, starts=20, workers=1).verdict
+    assert "24 separate optima" in ob.fit(problem, workers=1).verdict

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # By default the starts grow through these counts until the best fit is reached often enough.
 _DEFAULT_STARTS = (20, 50, 100)
+# They grow further while they keep finding new optima that are as good, if solves are very cheap.
+_FURTHER_STARTS, _VERY_CHEAP = (200, 400, 800), 100
 _ENOUGH_REPEATS = 3
 # Microseconds a likelihood. Below this, a problem with several optima is worth the middle count.
 _CHEAP = 2500
@@ -91,6 +93,12 @@ class Multistart:
         return _repeats(self.objectives)
 
     @property
+    def finding_ties(self) -> bool:
+        """Several optima as good as the best were reached just once, so others were missed."""
+        best = [o for o in self.optima if o.objective <= self.objective + SAME_LEVEL]
+        return sum(optimum.count == 1 for optimum in best) > 1
+
+    @property
     def reliable(self) -> bool:
         sound = self.starts["status"].iloc[: self.repeats] != FAILED
         return self.repeats >= 2 and bool(sound.any())
@@ -109,6 +117,8 @@ class Multistart:
             text += " The solver failed on its sensitivities there, so it may not be an optimum."
         if (ties := sum(o.objective <= self.objective + SAME_LEVEL for o in self.optima)) > 1:
             text += f" {ties} separate optima fit equally well."
+        if self.finding_ties:
+            text += " More starts would probably find others."
         if lost := int(np.isinf(self.objectives).sum()):
             text += f" {lost} of the starts failed."
         return text
@@ -137,7 +147,8 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
 
     seed, outcomes, automatic = options.seed, list[Outcome](), options.method == "auto"
     persevered: set[int] = set()
-    counts = _DEFAULT_STARTS if automatic else _DEFAULT_STARTS[:1]
+    further = _FURTHER_STARTS if problem.cost < _VERY_CHEAP else ()
+    counts = _DEFAULT_STARTS + further if automatic else _DEFAULT_STARTS[:1]
     guessed = run(
         [Start(x, seed, 0) for x in (() if options.guesses is None else options.guesses)], "guesses"
     )
@@ -149,7 +160,8 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
         objectives = np.array([outcome.end.objective for outcome in outcomes + guessed])
         repeats = _repeats(objectives)
         searched = count > _DEFAULT_STARTS[0] or problem.cost >= _CHEAP or repeats >= count
-        if repeats >= _ENOUGH_REPEATS and searched:
+        settled = count >= _DEFAULT_STARTS[-1] or (repeats >= _ENOUGH_REPEATS and searched)
+        if settled and not (repeats and _summary(outcomes + guessed, []).finding_ties):
             break
     outcomes += guessed
     best = int(objectives.argmin())
