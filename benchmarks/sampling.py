@@ -4,9 +4,9 @@ python -m benchmarks.sampling [AUTHOR ...] [JAK2]
 
 Both sides start from the published best fit and keep their default settings. Our time includes
 the warm-up and the diagnostics. The peer's adaptive Metropolis and adaptive parallel tempering
-(four temperatures) each get as many steps as fit into ODEBAYES_PEER_SECONDS, by default 60, and
-the burn-in that serves them best. Their effective size is that of one chain and overlooks any
-region that the chain missed. JAK2 runs two seeds of ours alone.
+(four temperatures) each get the steps that a pilot expects to take ODEBAYES_PEER_SECONDS, by
+default 60, and the burn-in that serves them best. Their effective size is that of one chain, and
+overlooks any region that the chain missed. JAK2 runs two seeds of ours alone.
 """
 
 import os

@@ -139,7 +139,7 @@ def _until_done(
 
         if warmup and spent < options.budget / 2:
             surplus = chains > options.chain_count and have_met(trace)
-            if warmup.rounds == 1 or surplus or to_go * solves_per_draw > 1.5 * spent:
+            if warmup.is_young or surplus or to_go * solves_per_draw > 1.5 * spent:
                 warmup.remember(trace)
                 if warmup.rounds >= 3 and ess < 1.5 * chains:
                     to_go = np.inf  # Chains that have not mixed at all tell nothing of the time.

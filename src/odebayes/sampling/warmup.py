@@ -7,7 +7,7 @@ import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.sampling.auto import Auto
-from odebayes.sampling.batches import Batches, Trace
+from odebayes.sampling.batches import CHEAP_MICROSECONDS, Batches, Trace
 from odebayes.sampling.clustering import MOST_DRAWS
 from odebayes.sampling.density import Density
 from odebayes.sampling.diagnostics import LEAST_DRAWS, effective_size, gelman_rubin
@@ -47,11 +47,12 @@ class Warmup:
         core = core_parameters(batches.target)
         self.rounds += 1
         microseconds = solves_to_go * (problem.cost + OVERHEAD_MICROSECONDS)
+        slow = problem.cost >= CHEAP_MICROSECONDS or microseconds > WORTH_EMULATING_MICROSECONDS
         recording = (
             not isinstance(problem, Density)
             and len(core) > 2
             and self._capacity() > 100 * len(core)
-            and (bool(self.solved) or microseconds > WORTH_EMULATING_MICROSECONDS)
+            and (slow or bool(self.solved))
         )
         if recording and not self.solved:
             # Emulators gain more from being retrained than from long rounds.
@@ -82,6 +83,11 @@ class Warmup:
             kernel.solved = None
         self.traces = [*self.traces[-2:], trial[len(trial) // 2 :], trace]
         return trace
+
+    @property
+    def is_young(self) -> bool:
+        """The first round has no draws to learn from, and the second only those of slow walks."""
+        return self.rounds < (3 if self.solved else 2)
 
     def remember(self, trace: Trace) -> None:
         """Takes the last round's draws, which may have gone on since it ended."""
