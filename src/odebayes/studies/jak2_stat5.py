@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ SIZES = {
     "starts": (20, 100),
     "profiled": (27, 27),
     "budget": (500_000, 10_000_000),
-    "am_draws": (10_000, 400_000),
-    "amphs_draws": (2000, 400_000),
+    "am_draws": (4000, 400_000),
+    "amphs_draws": (600, 400_000),
     "amphs_mothers": (2, 4),
     "predicted": (400, 2000),
 }
@@ -45,7 +46,7 @@ DOSES = np.geomspace(1e-9, 1e-5, 9)
 
 @dataclass(frozen=True)
 class Modes:
-    """The two optima, and the value of the delay at which its profile peaks between them."""
+    """The two optima, and the log10 of the turnover at which its profile peaks between them."""
 
     main: Any
     second: Any
@@ -54,7 +55,7 @@ class Modes:
 
     def of(self, x: Floats) -> Any:
         """0 for the main mode, 1 for the second."""
-        return (x[..., self.columns[0]] < self.boundary).astype(int)
+        return (x[..., self.columns[1]] > self.boundary).astype(int)
 
 
 def run(study: Study) -> Iterator[Part]:
@@ -68,8 +69,8 @@ def run(study: Study) -> Iterator[Part]:
     if modes is None:
         return
 
-    posterior = by_mode(ob.sample(problem, profiles, budget=size["budget"], **place), modes)
-    yield mode_weights(study, posterior, profiles, modes)
+    sampled = ob.sample(problem, profiles, budget=size["budget"], **place)
+    yield mode_weights(study, sampled, profiles, modes)
 
     optima = np.array([modes.main.x, modes.second.x])
     am = ob.sample(problem, optima, "am", chains=2, draws=size["am_draws"], **study.run("am"))
@@ -78,6 +79,7 @@ def run(study: Study) -> Iterator[Part]:
     amphs = ob.sample(problem, optima, "amphs", chains=chains, draws=draws, **study.run("amphs"))
     yield hierarchical(study, amphs, modes)
 
+    posterior = by_mode(sampled, modes)
     yield knock_outs(study, posterior)
     yield socs3(study, posterior, place)
 
@@ -89,11 +91,11 @@ def dynamic_ids(problem: Any) -> list[str]:
 def modes_of(profiles: Any) -> Modes | None:
     columns = [profiles.problem.parameter_ids.index(name) for name in RIDGE]
     main, *rest = profiles.optima
-    high = main.x[columns[0]]
-    if (second := next((o for o in rest if o.x[columns[0]] < high - 0.5), None)) is None:
+    low = main.x[columns[1]]
+    if (second := next((o for o in rest if o.x[columns[1]] > low + 0.5), None)) is None:
         return None
-    curve = profiles.curves.query("parameter == @DELAY")
-    between = curve[np.log10(curve["value"]).between(second.x[columns[0]] - 1e-9, high + 1e-9)]
+    curve = profiles.curves.query("parameter == @TURNOVER")
+    between = curve[np.log10(curve["value"]).between(low - 1e-9, second.x[columns[1]] + 1e-9)]
     return Modes(main, second, columns, np.log10(between["value"][between["chi2"].idxmax()]))
 
 
@@ -157,23 +159,33 @@ def identifiability(study: Study, profiles: Any, modes: Modes | None) -> Part:
         ),
     ]
     blocks = [
-        study.figure("profiles", profiles.plot(), "The profiles of the dynamic parameters."),
+        *(
+            study.figure(f"profiles-{page}", profiles.plot(names), "The profile posteriors.")
+            for page, names in _pages([*intervals.index])
+        ),
         study.table("intervals", profiles.overview(), "Pointwise 95% intervals."),
     ]
     verdict = profiles.verdict + " Without a second mode, the study ends here." * (modes is None)
     return Part(Section("Profiles", verdict, profiles.reliable and bool(modes), blocks), claims)
 
 
-def mode_weights(study: Study, posterior: Any, profiles: Any, modes: Modes) -> Part:
+def mode_weights(study: Study, sampled: Any, profiles: Any, modes: Modes) -> Part:
+    posterior = by_mode(sampled, modes)
+    moved = [
+        replace(modes, boundary=modes.boundary + np.log10(factor)).of(sampled.x).mean()
+        for factor in (3, 1 / 3)
+    ]
     share, error = posterior.labels.mean(), posterior.mode_errors[0]
     ours = f"{100 * (1 - share):.0f} : {100 * share:.0f}, ± {100 * error:.1f}"
     claim = Claim(
         "The weights of the modes",
         "84 : 16, from 10 million evaluations",
-        f"{ours}, from {posterior.solves:,} solves",
+        f"{ours}, from {posterior.solves:,} solves. With the boundary three times higher or "
+        f"lower, the second has {moved[0]:.0%} or {moved[1]:.0%}",
         abs(share - 0.16) < 3 * error if posterior.converged else None,
         "The thesis's figure is from AMPHS, whose swaps only pass states between chains; unless "
-        "those cross the ridge by themselves, the weights reflect the starting points."
+        "those travel the whole ridge by themselves, the weights reflect the starting points. It "
+        "also draws the boundary differently, with a support vector machine."
         if posterior.converged
         else "The chains have not converged; raise the budget.",
     )
@@ -183,17 +195,23 @@ def mode_weights(study: Study, posterior: Any, profiles: Any, modes: Modes) -> P
             "ridge",
             _ridge(posterior, modes),
             "The draws in the two parameters of SOCS3 mRNA. A draw belongs to the second mode if "
-            f"{DELAY} is below {10**modes.boundary:.2g}, where its profile peaks.",
+            f"{TURNOVER} is above {10**modes.boundary:.2g}, where its profile peaks.",
         ),
-        study.figure(
-            "marginals",
-            posterior.plot("marginals", shown, profiles),
-            "The marginals under their profiles. Mode 0 is the main mode.",
+        *(
+            study.figure(
+                f"marginals-{page}",
+                posterior.plot("marginals", names, profiles),
+                "The marginals under their profiles. Mode 0 is the main mode.",
+            )
+            for page, names in _pages(shown)
         ),
         study.table("modes", posterior.modes[["weight", "std_error", *RIDGE]], "With medians."),
     ]
-    study.table("posterior", posterior.summary)
-    return Part(Section("Posterior", posterior.verdict, posterior.converged, blocks), [claim])
+    study.table("posterior", sampled.summary)
+    verdict = (
+        f"{sampled.verdict} The sampler's own count of separate modes is {len(sampled.modes)}."
+    )
+    return Part(Section("Posterior", verdict, posterior.converged, blocks), [claim])
 
 
 def single_chains(study: Study, am: Any, modes: Modes) -> Part:
@@ -290,6 +308,7 @@ def knock_outs(study: Study, posterior: Any) -> Part:
             "The modes hardly differ",
             f"Their medians are at most {apart:.0%} apart",
             apart < 0.2 if len(tables) > 3 else None,
+            "The thesis gives no figure; we count more than 20% as a difference.",
         ),
     ]
     figure, axes = style.panels(3, 3, height=3.0, legend=True)
@@ -302,7 +321,7 @@ def knock_outs(study: Study, posterior: Any) -> Part:
     style.add_legend(figure, MODES)
     caption = "The steady state, over that of the wild type: medians and 95% credible bands."
     study.table("knock-outs", table)
-    verdict = f"{claims[0].ours}."
+    verdict = f"{claims[0].ours}." + " The posterior has not converged." * (not posterior.converged)
     verdict += f" No steady state was found for {max(failed):.1%} of the draws." * any(failed)
     reliable = posterior.converged and max(failed) <= 0.025
     picture = study.figure("knock-outs", figure, caption)
@@ -336,12 +355,19 @@ def socs3(study: Study, posterior: Any, place: dict[str, Any]) -> Part:
         "SOCS3 by mode",
         "Goes straight to a steady state in the main mode, and overshoots in the second",
         ours,
-        overshoots["second mode"] > overshoots["main mode"] + 0.1 if both else None,
-        "One mode has too few draws." * (not both),
+        overshoots["main mode"] < 0.2 < overshoots["second mode"] if both else None,
+        "The second mode overshoots more, but over six hours the main mode falls from a peak too."
+        if both and overshoots["second mode"] > overshoots["main mode"]
+        else "One mode has too few draws." * (not both),
     )
     study.table("socs3", predictions.table)
     picture = study.figure("socs3", figure, "SOCS3 after stimulation: medians and 95% bands.")
-    return Part(Section("SOCS3", f"{ours}.", predictions.reliable, [picture]), [claim])
+    verdict = f"{ours}." + f" {predictions.verdict}" * (not predictions.reliable)
+    return Part(Section("SOCS3", verdict, predictions.reliable, [picture]), [claim])
+
+
+def _pages(names: list[str]) -> Iterator[tuple[int, tuple[str, ...]]]:
+    return enumerate(batched(names, 16), 1)
 
 
 def _band(ax: Any, along: Any, band: pd.DataFrame, color: str) -> None:
@@ -372,5 +398,5 @@ def _traces(posterior: Any, modes: Modes) -> style.Figure:
         ax.set_prop_cycle(color=[style.GREEN, style.PURPLE, style.SKY, style.RED])
         ax.semilogy(steps, posterior.values(name)[:, steps].T, ".", ms=2)
         style.label(ax, name, "draw")
-    axes[0].axhline(10**modes.boundary, color=style.GREY, ls="--", lw=1)
+    axes[1].axhline(10**modes.boundary, color=style.GREY, ls="--", lw=1)
     return figure

@@ -211,7 +211,7 @@ def time_courses(study: Study, bands: dict[str, Any]) -> Part:
                 band["time"], band["lower"], band["upper"], color=COLORS[name], alpha=0.3
             )
             ax.plot(band["time"], band["median"], color=COLORS[name])
-        ax.set_ylim(bottom=1e-6)
+        ax.set_ylim(rows["measurement"].max() * np.array([1e-5, 2]))
         style.label(ax, names[id], "days")
     style.add_legend(figure, {name: COLORS[name] for name in bands})
     caption = "Medians and 90% credible bands from the pooled data. Values below zero are left out."
@@ -301,8 +301,6 @@ def _factors(factors: dict[str, pd.DataFrame]) -> style.Figure:
             ax.axvline(level, color=color, lw=1)
         for subset, color in colors.items():
             ax.plot(table[subset] / np.log(10), range(len(table)), "o", color=color, ms=4)
-        ax.set_xscale("symlog", linthresh=2)
-        ax.xaxis.set_major_formatter("{x:g}")
         ax.set(yticks=range(len(table)), yticklabels=table.index, ylim=(len(table) - 0.5, -0.5))
         style.label(ax, "", f"log10 Bayes factor for HMGU against {name}")
     style.add_legend(figure, colors)
@@ -314,10 +312,13 @@ def _profiles(profiles: Any) -> style.Figure:
     figure, axes = style.panels(len(space), 5, height=1.8)
     for result, color in zip(profiles.values(), style.colors(len(profiles)), strict=True):
         for ax, name in zip(axes, space.ids, strict=True):
-            curve = result.curves[result.curves["parameter"] == name].query("chi2 < 12")
+            curve = result.curves[result.curves["parameter"] == name].query(
+                "chi2 < 12 and value > 0"
+            )
             ax.plot(curve["value"], curve["chi2"], color=color, lw=1)
     for ax, name, title, scale in zip(axes, space.ids, space.names, space.scales, strict=True):
         ax.axhline(stats.chi2.ppf(0.95, 1), color=style.GREY, ls="--", lw=1)
-        ax.set(xscale="linear" if scale == "lin" else "log", ylim=(0, 7))
-        style.label(ax, name, title, "Δχ²")
+        tiny = ax.get_xlim()[1] < 1e-3
+        ax.set(xscale="linear" if scale == "lin" and not tiny else "log", ylim=(0, 7))
+        style.label(ax, name.replace("_", " "), title, "Δχ²")
     return figure
