@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from problems import curve, parameter
+from scipy import stats
 from selection import references
 from selection.references import TIMES, fit_of, scores, thesis
 
 import odebayes as ob
+from odebayes.fitting.multistart import Multistart
 from odebayes.selection import estimators, importance
 from odebayes.selection.estimate import Estimate
 
@@ -120,6 +122,17 @@ def test_the_evidence_does_not_depend_on_the_scale():
         lambda k: references.gaussian(lambda t: k * t, values, 0.5) - np.log(19.99), (0.01, 3)
     )
     assert np.abs([scores((on(scale), truth), 1) for scale in ("lin", "log", "log10")]).max() < 3.5
+
+
+def test_bounds_that_stand_for_infinity():
+    prior = parameter("a", 1, -1e20, 1e20, "lin", "normal", "0;10")
+    truth = stats.norm.logpdf(1.3, 0, np.hypot(10, 0.1))
+    assert_right(evidence((curve("a", [prior], [0], [1.3], 0.1),)), truth)
+
+
+def test_a_fit_that_still_finds_ties_is_a_doubt(monkeypatch):
+    monkeypatch.setattr(Multistart, "finding_ties", True)
+    assert "new modes" in evidence(thesis("5.1", 1)).verdict
 
 
 def test_without_parameters_it_is_the_likelihood():

@@ -127,6 +127,6 @@ def test_a_ridge_stays_plain_beside_a_flat_direction_in_probits():
     assert chart.upper.tolist() == [np.inf, np.inf, 1]
 
 
-def test_only_quadrature_errors_add_linearly():
-    assert error_of_sum([0.1] * 100, [0] * 100) == pytest.approx(1)
-    assert error_of_sum([0.05] * 100, [0.03] * 100) == pytest.approx(np.hypot(0.4, 3))
+def test_biases_add_linearly_and_noise_does_not():
+    assert error_of_sum([0.1] * 100, [0] * 100) == pytest.approx(np.hypot(1, 0.5))
+    assert error_of_sum([0.05] * 100, [0.03] * 100) == pytest.approx(np.hypot(0.4, 3.08))

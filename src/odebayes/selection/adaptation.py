@@ -38,7 +38,7 @@ class Explorer:
     def __init__(self, work: Work, known: Atlas | None = None) -> None:
         self.work = work
         self.rounds = 0
-        optima, count = work.seeds.points, work.population // 8
+        optima, count = Points.join([work.seeds.points, work.passed_over]), work.population // 8
         self.walkers = optima[np.arange(max(count, len(optima))) % len(optima)]
         self._core = work.around_optima if known is None else known.blend(work.around_optima, 0.2)
         self._wings: Atlas | None = None

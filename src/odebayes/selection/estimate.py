@@ -69,6 +69,7 @@ class Estimate:
 
 
 def error_of_sum(std_errors: list[float], quadrature_errors: list[float]) -> float:
-    """Monte Carlo errors are independent, but a quadrature rule errs alike on like problems."""
-    systematic = np.sum(quadrature_errors) ** 2 - np.sum(np.square(quadrature_errors))
-    return float(np.sqrt(np.sum(np.square(std_errors)) + systematic))
+    """Monte Carlo errors are independent. But a quadrature rule errs alike on like problems, and
+    the log of an unbiased estimate is too low by half its variance."""
+    variance = np.sum(np.square(std_errors)) - np.sum(np.square(quadrature_errors))
+    return float(np.sqrt(variance + (np.sum(quadrature_errors) + variance / 2) ** 2))

@@ -10,6 +10,7 @@ import numpy as np
 
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Multistart
+from odebayes.sampling.seeds import MOST_SEEDS
 from odebayes.selection import identities
 from odebayes.selection.adaptation import MOST_SCOUTED, Explorer
 from odebayes.selection.annealing import Stalled
@@ -23,6 +24,7 @@ from odebayes.selection.work import Work
 from odebayes.tasks import Runner
 
 CHECK_ERROR = 0.05
+HEAVY_GAP = 2.0
 NOTABLE_FAILURES = 0.01
 FROM_DRAWS = {
     "bridge": identities.bridge,
@@ -56,15 +58,26 @@ def run_evidence(
             f"The error is above the requested {options.std_error:g} after "
             f"{work.tally.solves:,.0f} evaluations. Raise the budget, or accept a larger error."
         )
-    if not (fit.reliable or work.optimum_confirmed or options.method == "prior-mean"):
-        estimate = estimate.doubted(
-            "Only one start reached the best fit, so a better mode may be missing. Run more starts."
-        )
+    if options.method != "prior-mean" and (doubt := _missing_modes(fit, work)):
+        estimate = estimate.doubted(doubt)
     solves, failures = int(work.tally.solves), work.tally.failures
     if failures > NOTABLE_FAILURES * solves:
         note = f"The solver failed at {failures / solves:.0%} of the points, which count as zero."
         estimate = replace(estimate, notes=(*estimate.notes, note))
     return replace(estimate, evaluations=solves, failures=failures)
+
+
+def _missing_modes(fit: Multistart, work: Work) -> str | None:
+    if fit.finding_ties:
+        return "Starts still find new modes as good as the best. Run more starts."
+    if sum(optimum.objective < fit.objective + HEAVY_GAP for optimum in fit.optima) > MOST_SEEDS:
+        return (
+            f"There are more than {MOST_SEEDS} modes of similar height, too many to follow. If "
+            "parameters are exchangeable, give them bounds that keep them in order."
+        )
+    if not (fit.reliable or work.optimum_confirmed):
+        return "Only one start reached the best fit, so a better mode may exist. Run more starts."
+    return None
 
 
 def require_proper_priors(problem: Any) -> None:

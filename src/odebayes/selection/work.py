@@ -129,6 +129,12 @@ class Work:
         return self._map(_find_seeds, [Candidates(self._starts, 1.0, (self.options.seed,))])[0]
 
     @cached_property
+    def passed_over(self) -> Points:
+        """The best start, if it is higher than every seed: Laplace masses can be far off."""
+        best = self.evaluate(self._starts[:1])
+        return best[best.log_density(1.0) > self.seeds.points.log_density(1.0).max() + 1e-3]
+
+    @cached_property
     def around_optima(self) -> Atlas:
         seeds = self.seeds
         return around_modes(self.space, seeds.points.x, seeds.covariances, seeds.log_masses)
