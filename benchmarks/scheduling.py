@@ -32,8 +32,8 @@ DATA = Path(os.environ.get("ODEBAYES_TEST_DATA", Path(__file__).parents[2] / "sh
 JAK2 = DATA / "petab-benchmarks/Bachmann_MSB2011/Bachmann_MSB2011.yaml"
 PARAMETERS = 113
 TASKS = 1000
-# For each stage to take about 50 s on one core.
-STARTS, PROFILES, SOLVES = 8, 6, 8_000
+# For each stage to take about a minute on one core.
+STARTS, PROFILES, SOLVES = 12, 12, 4_000
 
 
 def echo(shared, item):
@@ -162,8 +162,11 @@ def jak2_stages():
     problem = ob.load(JAK2)
     fit = ob.fit(problem, starts=0, guesses=problem.nominal, workers=1)  # Compiles the model too.
     profiled = [name for name, on in zip(problem.parameter_ids, problem.dynamic, strict=True) if on]
+    # Random starts take so long that there would be too few of them to share out evenly.
+    shifts = np.random.default_rng(0).uniform(-0.1, 0.1, (STARTS, len(fit.x)))
+    guesses = (fit.x + shifts).clip(problem.space.lower, problem.space.upper)
     return problem, {
-        "fit": lambda **place: ob.fit(problem, starts=STARTS, **place),
+        "fit": lambda **place: ob.fit(problem, starts=0, guesses=guesses, **place),
         "profile": lambda **place: ob.profile(problem, fit, profiled[:PROFILES], **place),
         "sample": lambda **place: ob.sample(problem, fit, budget=SOLVES, **place),
     }
@@ -176,7 +179,7 @@ def scaling(scratch):
     with StageRunner("start", workers=2) as runner:
         runner.map(evaluate, problem, [problem.nominal] * 2, label="workers")
     print(f"JAK2/STAT5, wall-clock time. Starting two workers: {time.perf_counter() - began:.1f} s")
-    print(f"{STARTS} starts, {PROFILES} profiles, a budget of {SOLVES:,} solves; all saved")
+    print(f"{STARTS} starts near the optimum, {PROFILES} profiles, {SOLVES:,} solves; all saved")
     for name, stage in stages.items():
         runs = [timed(stage, workers=n, out=scratch / f"{name}-{n}") for n in (1, 2)]
         print_ratio(name, "worker", *runs)
