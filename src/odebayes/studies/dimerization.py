@@ -162,7 +162,8 @@ def _marginals(posteriors: dict[str, Any], profiles: Any) -> style.Figure:
     figure, axes = style.panels(2, height=3.0, legend=True)
     colors = dict(zip(posteriors, style.PALETTE, strict=False))
     for ax, (name, symbol) in zip(axes, {"xi": "ξ", "sigma": "σ"}.items(), strict=True):
-        edges = np.geomspace(*np.quantile(posteriors["auto"].values(name), [0.001, 0.999]), 30)
+        low, high = np.quantile(posteriors["auto"].values(name), [0.001, 0.999])
+        edges = np.geomspace(low, high, 30)
         for method, posterior in posteriors.items():
             values = posterior.values(name)
             ax.stairs(np.histogram(values, edges)[0] / values.size, edges, color=colors[method])

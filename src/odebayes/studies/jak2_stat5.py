@@ -257,7 +257,7 @@ def hierarchical(study: Study, amphs: Any, modes: Modes) -> Part:
     switches = (np.diff(labels) != 0).mean()
     ours = (
         f"The mother chains change mode in {switches:.0%} of their steps, and spend "
-        f"{labels.mean():.0%} in the second, after {amphs.solves:,} solves from an even start"
+        f"{labels.mean():.0%} in the second, after {amphs.solves:,} solves from both optima"
     )
     claim = Claim(
         "AMPHS",

@@ -137,7 +137,7 @@ def _boxes(errors: Floats) -> style.Figure:
     for ax, name, own in zip(axes, DYNAMICS, errors.T, strict=True):
         ax.axhline(1, color=style.LIGHT, zorder=0)
         for place, (values, color) in enumerate(zip(10**own, colors.values(), strict=True)):
-            lines = {
+            lines: dict[str, Any] = {
                 f"{part}props": {"color": color} for part in ("box", "whisker", "cap", "median")
             }
             lines["flierprops"] = {"marker": ".", "markeredgecolor": color}

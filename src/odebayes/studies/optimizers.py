@@ -90,7 +90,11 @@ def results(study: Study, key: str, fits: dict[str, Any], best_known: float) -> 
         [_row(fits[name], gaps[name]) for name in fits], pd.Index(fits, name="method")
     )
     searches = table[table.index.isin(STOCHASTIC)]
-    leader, descent, hybrid = searches["median_gap"].idxmin(), *(table.loc[[BASELINE, HYBRID]].iloc)
+    leader, descent, hybrid = (
+        searches["median_gap"].idxmin(),
+        table.loc[BASELINE],
+        table.loc[HYBRID],
+    )
 
     small = key == "epo"
     claims = [

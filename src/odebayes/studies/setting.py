@@ -10,7 +10,7 @@ import pandas as pd
 import odebayes as ob
 from odebayes.errors import OdeBayesError
 from odebayes.report import style
-from odebayes.report.page import Picture, Table
+from odebayes.report.page import Block, Picture, Table
 from odebayes.tasks import Runner, TaskFailure, generator
 from odebayes.workflow.files import write_bytes, write_table
 from odebayes.workflow.progress import say
@@ -70,12 +70,12 @@ class Study:
         self.simulated |= problem.simulated
         return problem
 
-    def table(self, name: str, frame: pd.DataFrame, caption: str = "") -> Table:
+    def table(self, name: str, frame: pd.DataFrame, caption: str = "") -> Block:
         marked = frame.assign(simulated=True) if self.simulated else frame
         write_table(self.out / "tables" / f"{name}.tsv", marked)
         return Table(frame, caption)
 
-    def figure(self, name: str, figure: style.Figure, caption: str = "") -> Picture:
+    def figure(self, name: str, figure: style.Figure, caption: str = "") -> Block:
         if self.simulated:
             figure.text(1, 0.985, "Simulated data ", ha="right", va="top", size=8, color=style.GREY)
         write_bytes(self.out / "figures" / f"{name}.png", style.png(figure))

@@ -221,7 +221,8 @@ def half_lives(study: Study, posteriors: dict[Any, Any]) -> Part:
     figure, axes = style.panels(len(KINDS), height=2.8, legend=True)
     for ax, (kind, title) in zip(axes, KINDS.items(), strict=True):
         both = np.vstack([draws[kind, model] for model in MODELS])
-        edges = np.geomspace(*np.quantile(both, [0.001, 0.999]), 30)
+        low, high = np.quantile(both, [0.001, 0.999])
+        edges = np.geomspace(low, high, 30)
         for model, color in MODELS.items():
             shares = np.histogram(draws[kind, model], edges)[0] / draws[kind, model].size
             ax.stairs(shares, edges, fill=True, color=color, alpha=0.6)

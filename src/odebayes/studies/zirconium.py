@@ -238,7 +238,7 @@ def identifiability(study: Study, profiles: dict[str, Any]) -> Part:
         verdict,
         closed.all() and not by_data.all(),
     )
-    blocks: list[Any] = [
+    blocks = [
         study.figure(
             f"profiles-{MODELS[name]}", _profiles(found), f"{name}: a line for each investigation."
         )
