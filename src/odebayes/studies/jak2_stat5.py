@@ -42,6 +42,7 @@ KNOCK_OUTS: dict[str, dict[str, Any]] = {
     "without both": {"CISInh": 0, "SOCS3Inh": 0},
 }
 DOSES = np.geomspace(1e-9, 1e-5, 9)
+_UNCONVERGED = "The chains have not converged; raise the budget."
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,9 @@ def run(study: Study) -> Iterator[Part]:
     yield hierarchical(study, amphs, modes)
 
     posterior = by_mode(sampled, modes)
-    yield knock_outs(study, posterior)
-    yield socs3(study, posterior, place)
+    for part in (knock_outs(study, posterior), socs3(study, posterior, place)):
+        undecided = [replace(claim, agrees=None, why=_UNCONVERGED) for claim in part.claims]
+        yield part if posterior.converged else replace(part, claims=undecided)
 
 
 def dynamic_ids(problem: Any) -> list[str]:
@@ -187,7 +189,7 @@ def mode_weights(study: Study, sampled: Any, profiles: Any, modes: Modes) -> Par
         "those travel the whole ridge by themselves, the weights reflect the starting points. It "
         "also draws the boundary differently, with a support vector machine."
         if posterior.converged
-        else "The chains have not converged; raise the budget.",
+        else _UNCONVERGED,
     )
     shown = [name for name in dynamic_ids(posterior.problem) if name in profiles.intervals.index]
     blocks = [
