@@ -167,7 +167,7 @@ def simpson(study: Study, integrated: dict[str, Any], comparisons: dict[str, Any
         pd.concat({KINDS[kind]: c.details[columns] for kind, c in results.items()}, names=["cells"])
         for results in (integrated, comparisons)
     )
-    table = ours.join(default, lsuffix="_simpson", rsuffix="_default", how="inner")
+    table = ours.add_suffix("_simpson").join(default.add_suffix("_default"), how="inner")
     apart = table["log_evidence_simpson"] - table["log_evidence_default"]
     table["z"] = apart / np.hypot(table["std_error_simpson"], table["std_error_default"])
     agrees = table["z"].abs().max() < 4.5
