@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from problems import build, curve, observable, pairing, parameter, sbml
+from scipy import stats
 
 import odebayes as ob
 
@@ -94,5 +95,29 @@ def test_starts_go_on_until_exchangeable_rates_have_shown_every_order():
     rows = [parameter(f"k{i}", 1, 1e-3, 1e3) for i in range(4)]
     formula = " + ".join(f"exp(-k{i} * time)" for i in range(4))
     problem = curve(formula, rows, times, np.exp(-np.outer(times, rates)).sum(axis=1), 0.01)
-    assert "find others" in ob.fit(problem, starts=20, workers=1).verdict
+    few = ob.fit(problem, starts=20, workers=1)
+    assert "find others" in few.verdict
+    assert ob.sample(problem, few, "am", draws=100, workers=1).verdict.startswith("Starts still")
     assert "24 separate optima" in ob.fit(problem, workers=1).verdict
+
+
+def test_an_optimum_where_the_model_turns_back_does_not_outweigh_the_best():
+    rows = [parameter(name, 1, -1e6, 1e6, "lin") for name in "abc"]
+    observables = [observable(f"y{name}", f"{name}^3 - 3 * {name}", 0.1) for name in "abc"]
+    data = {"observableId": ["ya", "yb", "yc"], "time": 0, "measurement": 2.3}
+    problem = build(sbml(dict.fromkeys("abc", 1)), rows, observables, data)
+    grid = np.linspace(-3, 3, 6001)
+    density = stats.norm.pdf(grid**3 - 3 * grid, 2.3, 0.1)
+    fit = ob.fit(problem, seed=1, workers=1)
+    evidence = ob.evidence(problem, fit, seed=1, workers=1)
+    expected = 3 * np.log(np.trapezoid(density, grid) / 2e6)
+    assert evidence.log_evidence == pytest.approx(expected, abs=4 * evidence.std_error)
+    positive = (ob.sample(problem, fit, seed=1, workers=1).x > 0).mean(axis=(0, 1))
+    share = density[grid > 0].sum() / density.sum()
+    assert positive == pytest.approx(share, abs=4 * np.sqrt(share * (1 - share) / 400))
+
+
+def test_bounds_that_stand_for_infinity_can_be_sampled():
+    problem = curve("a", [parameter("a", 0, -1e20, 1e20, "lin", "normal", "0;1")], [0], [2.0])
+    posterior = ob.sample(problem, [0.5], workers=1)
+    assert posterior.x.mean() == pytest.approx(1, abs=4 * posterior.summary["mcse"].iloc[0])

@@ -86,11 +86,19 @@ def charts(space: Any) -> list[Coordinates]:
     """
     plain = Coordinates.plain(len(space.lower))
     systems = [plain]
-    if np.isfinite([space.lower, space.upper]).any():
+    if np.isfinite([space.lower, space.upper]).any() and _resolved(space):
         systems.append(Coordinates(space.lower, space.upper))
     if np.isfinite((logarithms := log_chart(space)).lower).any():
         systems.append(logarithms)
     return systems
+
+
+def _resolved(space: Any) -> bool:
+    """Between bounds that stand for infinity, such as ±1e20, probits cannot tell points apart."""
+    span = space.upper - space.lower
+    with np.errstate(all="ignore"):
+        low, high = space.prior_quantile(np.outer([0.16, 0.84], np.ones(len(span))))
+        return bool((high - low > 1e-9 * span)[np.isfinite(span)].all())
 
 
 def log_chart(space: Any) -> Coordinates:

@@ -6,6 +6,7 @@ import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
+from odebayes.fitting.multistart import Multistart
 from odebayes.sampling.curvature import covariance, information, prior_widths
 from odebayes.sampling.density import Density
 from odebayes.sampling.mixture import cholesky, log_volume
@@ -16,6 +17,9 @@ PRIOR_DRAWS = 256
 CLIMBS = 16
 MOST_EXAMINED = 100
 MOST_SEEDS = 32
+HEAVY_GAP = 2.0
+# Falls of the log density over one standard deviation: one that is surely wrong, and one to accept.
+GROSS_DROP, FAIR_DROP = 1000.0, 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +47,41 @@ def mass_margin(size: int) -> float:
 def laplace(target: Target, point: Points, beta: float, tally: Tally) -> tuple[Floats, float]:
     """The covariance at one point, and the log of the volume that it spans."""
     local = covariance(beta * information(target, point, tally), prior_widths(target, point.x[0]))
+    if "lin" in target.problem.space.scales:
+        local = _probed(target, point, beta, local, tally)
     return local, float(log_volume(cholesky(local))) + len(local) / 2 * np.log(2 * np.pi)
+
+
+def _probed(target: Target, point: Points, beta: float, local: Floats, tally: Tally) -> Floats:
+    """`local`, narrowed along any axis on which the density is gone within one deviation.
+
+    Where the model turns back short of the data, the Fisher information is zero and leaves the
+    prior's width. On a linear scale that can be a million times too much.
+    """
+    widths = prior_widths(target, point.x[0])
+    variances, axes = np.linalg.eigh(local / np.outer(widths, widths))
+    steps = (axes * np.sqrt(variances.clip(1e-300))).T * widths
+    wide, allowed = np.arange(len(steps)), GROSS_DROP
+    for attempt in range(30):
+        probes = target.evaluate(_inside(target, point.x + np.r_[steps[wide], -steps[wide]]), tally)
+        drops = point.log_density(beta) - probes.log_density(beta).reshape(2, -1).max(axis=0)
+        wide, allowed = wide[drops > allowed], FAIR_DROP
+        if not wide.size:
+            return steps.T @ steps if attempt else local
+        steps[wide] /= 3
+    return local
+
+
+def missing_modes(fit: Multistart) -> str:
+    """Why the seeds from `fit` will miss some modes, if they will."""
+    if fit.finding_ties:
+        return "Starts still find new modes as good as the best. Run more starts."
+    if sum(optimum.objective < fit.objective + HEAVY_GAP for optimum in fit.optima) > MOST_SEEDS:
+        return (
+            f"There are more than {MOST_SEEDS} modes of similar height, too many to follow. If "
+            "parameters are exchangeable, give them bounds that keep them in order."
+        )
+    return ""
 
 
 def find_seeds(target: Target, candidates: Candidates) -> Seeds:

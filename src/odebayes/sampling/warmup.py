@@ -76,7 +76,7 @@ class Warmup:
         ]
         steps = int(max(2 * LEAST_DRAWS, min(length, allowance / count)))
         trial = self._advance(min(steps // 2, 400))
-        kernel = frozen_kernel(self._kernels(), trial.x.std(axis=(0, 1)) + 1e-300, core)
+        kernel = frozen_kernel(self._kernels(), trial.x.std(axis=(0, 1)) + 1e-100, core)
         batches.samplers = [replace(sampler, kernel=kernel) for sampler in batches.samplers]
         trace = self._advance(steps - len(trial))
         for kernel in self._kernels():

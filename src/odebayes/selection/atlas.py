@@ -81,20 +81,11 @@ def prior_spread(space: Any, chart: Coordinates) -> Floats:
     return (high - low) / 2
 
 
-def usable_charts(space: Any) -> list[Coordinates]:
-    """Between bounds that stand for infinity, such as ±1e20, probits cannot tell points apart."""
-    plain, *others = charts(space)
-    bounded = np.isfinite([space.lower, space.upper]).all(axis=0)
-    plain_spread = prior_spread(space, plain)
-    resolved = np.all(plain_spread[bounded] > 1e-9 * (space.upper - space.lower)[bounded])
-    return [plain, *(chart for chart in others if resolved or np.isinf(chart.upper).all())]
-
-
 def around_modes(space: Any, x: Floats, covariances: Floats, log_masses: Floats) -> Atlas:
     """Laplace masses can be far off, so every mode gets a fair part of the draws."""
     masses = np.exp(log_masses - log_masses.max())
     weights = masses / masses.sum() + 1 / len(masses)
-    mixtures = [Mixture.around(chart, x, covariances, weights) for chart in usable_charts(space)]
+    mixtures = [Mixture.around(chart, x, covariances, weights) for chart in charts(space)]
     return Atlas.of(mixtures, np.ones(len(mixtures)))
 
 
@@ -104,5 +95,5 @@ def fit_atlas(
     """For weighted draws that are worth `ess` independent ones, with `most` components."""
     kept = weights > 1e-6 * weights.mean()
     x, weights = x[kept], weights[kept] / weights[kept].sum()
-    chart = most_normal_chart(usable_charts(space), x, weights)
+    chart = most_normal_chart(charts(space), x, weights)
     return Atlas.of([fit_mixture(rng, chart, x, weights, ess=ess, most=most)], np.ones(1))

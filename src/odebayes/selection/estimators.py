@@ -10,7 +10,7 @@ import numpy as np
 
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Multistart
-from odebayes.sampling.seeds import MOST_SEEDS
+from odebayes.sampling.seeds import missing_modes
 from odebayes.selection import identities
 from odebayes.selection.adaptation import MOST_SCOUTED, Explorer
 from odebayes.selection.annealing import Stalled
@@ -24,7 +24,6 @@ from odebayes.selection.work import Work
 from odebayes.tasks import Runner
 
 CHECK_ERROR = 0.05
-HEAVY_GAP = 2.0
 NOTABLE_FAILURES = 0.01
 FROM_DRAWS = {
     "bridge": identities.bridge,
@@ -68,13 +67,8 @@ def run_evidence(
 
 
 def _missing_modes(fit: Multistart, work: Work) -> str | None:
-    if fit.finding_ties:
-        return "Starts still find new modes as good as the best. Run more starts."
-    if sum(optimum.objective < fit.objective + HEAVY_GAP for optimum in fit.optima) > MOST_SEEDS:
-        return (
-            f"There are more than {MOST_SEEDS} modes of similar height, too many to follow. If "
-            "parameters are exchangeable, give them bounds that keep them in order."
-        )
+    if reason := missing_modes(fit):
+        return reason
     if not (fit.reliable or work.optimum_confirmed):
         return "Only one start reached the best fit, so a better mode may exist. Run more starts."
     return None

@@ -111,7 +111,7 @@ def predict(
             request,
             used,
             np.bincount(labels) / len(labels),
-            posterior.converged,
+            posterior.reliable,
             implied_base(problem, request),
             problem=problem,
         )

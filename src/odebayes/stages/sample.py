@@ -16,6 +16,7 @@ from odebayes.sampling import summary
 from odebayes.sampling.density import Box, Density
 from odebayes.sampling.options import SampleOptions
 from odebayes.sampling.run import Draws, run
+from odebayes.sampling.seeds import missing_modes
 from odebayes.sampling.target import Target
 from odebayes.stages.group_results import PosteriorByGroup
 from odebayes.stages.grouping import by_group
@@ -37,14 +38,16 @@ class Posterior(Draws, Result):
     scales: tuple[str, ...]
     # The curves of the profiles that were given or saved, which are drawn over the marginals.
     profile_curves: pd.DataFrame | None = None
+    # Why chains that agree may still have missed modes.
+    doubt: str = ""
 
     @property
     def reliable(self) -> bool:
-        return self.converged
+        return self.converged and not self.doubt
 
     @property
     def verdict(self) -> str:
-        return summary.verdict(self, self.parameter_ids)
+        return f"{self.doubt} {summary.verdict(self, self.parameter_ids)}".strip()
 
     def values(self, parameter: str) -> Floats:
         """One parameter's draws on the linear scale, as (chain, draw)."""
@@ -200,6 +203,7 @@ def sample(
             parameter_ids=tuple(problem.parameter_ids),
             scales=tuple(problem.space.scales),
             profile_curves=getattr(profiles, "curves", None),
+            doubt=missing_modes(basis) if isinstance(basis, Multistart) else "",
             problem=problem,
         )
         return stage.save(result)
