@@ -18,4 +18,4 @@ def shared_data():
 @pytest.fixture(scope="session")
 def published(shared_data):
     """Gives the YAML file of a published problem, from the first author's name."""
-    return lambda author: next((shared_data / "petab-benchmarks").glob(f"{author}_*/*.yaml"))
+    return lambda author: min((shared_data / "petab-benchmarks").glob(f"{author}_*/*.yaml"))
