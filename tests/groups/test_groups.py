@@ -78,7 +78,8 @@ def test_the_evidence_of_the_ensemble_is_the_sum(fit):
     errors = result.table["log_evidence"] - exact()["log_evidence"]
     assert (errors.abs() < 4 * result.table["std_error"]).all()
     assert abs(result.log_evidence - exact()["log_evidence"].sum()) < 4 * result.std_error
-    assert result.std_error == pytest.approx(np.linalg.norm(result.table["std_error"]))
+    variance = (result.table["std_error"] ** 2).sum()
+    assert result.std_error == pytest.approx(np.hypot(np.sqrt(variance), variance / 2))
 
 
 def test_profiles_by_group(fit):
