@@ -12,7 +12,7 @@ from odebayes.fitting import stochastic
 from odebayes.fitting.basins import Basin
 from odebayes.fitting.local import FAILED, LocalResult, minimize
 from odebayes.fitting.objective import Objective
-from odebayes.fitting.search import Outcome, Start
+from odebayes.fitting.search import CHECK_RTOL, Outcome, Start
 from odebayes.tasks import generator
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ METHODS = ("auto", *DESCENTS, *stochastic.SEARCHES)
 
 # The solver tolerance and the limits of Raue et al. 2013.
 _RTOL, _MOST_STEPS, EVALUATIONS = 1e-8, 400, 10_000
-_CHECK_RTOL = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +63,7 @@ def attempt(problem: "Problem", item: Attempt) -> Outcome:
         status = search.run(item.method, start.x, generator(start.seed, 2, start.number))
         x, jacobians, solves, failures = search.x, search.jacobians, search.solves, search.failures
     # Every method is judged by the same tight solve.
-    for rtol in (_CHECK_RTOL, _RTOL):
+    for rtol in (CHECK_RTOL, _RTOL):
         if (point := Objective(problem.following(rtol)).at(x)).objective < np.inf:
             break
     else:

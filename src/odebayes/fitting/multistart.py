@@ -123,6 +123,11 @@ class Multistart:
             text += f" {lost} of the starts failed."
         return text
 
+    def known_points(self, others: Sequence[Optimum] = ()) -> Floats:
+        """The optima, best first, then `others`. The starts' ends add places on ridges."""
+        points = np.vstack([*(optimum.x for optimum in (*self.optima, *others)), self.points])
+        return points[np.isfinite(points).all(axis=1)]
+
     def adopting(self, better: Optimum, status: str) -> "Multistart":
         """With an optimum that something other than a start has found."""
         values = {"log_likelihood": better.log_likelihood, "objective": better.objective}

@@ -31,7 +31,7 @@ _DESCENT: dict[str, Any] = {
     "confirm": False,
     "max_steps": 300,
 }
-_ROUGH_RTOL, _FINE_RTOLS, _CHECK_RTOL = 1e-6, (1e-8, 1e-10), 1e-11
+_ROUGH_RTOL, _FINE_RTOLS, CHECK_RTOL = 1e-6, (1e-8, 1e-10), 1e-11
 # Hops redraw half of the parameters whose spread, in decades, is above these in turn.
 _UNCERTAIN = (0.55, 0.17)
 _FLAT = 0.95
@@ -140,7 +140,7 @@ class _Effort:
         problem = self._problem
         for rtol in _FINE_RTOLS:
             result = self.minimize(Objective(problem.following(rtol)), x, tolerance=tolerance)
-            x, check = result.x, Objective(problem.following(_CHECK_RTOL)).at(result.x)
+            x, check = result.x, Objective(problem.following(CHECK_RTOL)).at(result.x)
             self._spent[1] += 1
             if result.status == FAILED or abs(check.objective - result.objective) < 10 * tolerance:
                 break

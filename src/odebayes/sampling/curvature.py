@@ -16,7 +16,7 @@ def information(target: Target, point: Points, tally: Tally) -> Floats:
     problem, x = target.problem, point.x[0]
     if not isinstance(problem, Density):
         tally.solves += problem.jacobian_cost
-        local = problem.linearize(x, *problem.solve_with_sensitivities(x))
+        local = problem.linearized_at(x)
         precision = local.fisher + _pressure(target, x, local.gradient)
         if np.isfinite(precision).all():
             return precision

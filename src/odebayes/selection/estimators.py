@@ -46,8 +46,7 @@ def run_evidence(
     require_proper_priors(problem)
     if not len(problem.space.lower):
         return Estimate("prior-mean", problem.log_likelihood(np.empty(0)), 0.0, evaluations=1)
-    starts = np.vstack([*(optimum.x for optimum in fit.optima), fit.points])
-    work = Work(problem, starts[np.isfinite(starts).all(axis=1)], options, runner)
+    work = Work(problem, fit.known_points(), options, runner)
     try:
         estimate = _estimate(work, posterior)
     except Stalled as reason:

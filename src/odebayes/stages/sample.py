@@ -191,7 +191,7 @@ def sample(
             profiles = None
         elif fit is None and profiles.fit.objective < basis.objective:
             basis = profiles.fit
-        points = _known_optima(basis, profiles)
+        points = basis.known_points(profiles.optima if profiles else ())
 
     extends = ("ess", "budget", "draws")
     with open_stage("posterior", problem, options, extends=extends, basis=basis, **place) as stage:
@@ -224,13 +224,6 @@ def density(
     if pairs.shape[1:] != (2,):
         raise OdeBayesError("bounds must hold one pair (lower, upper) for each parameter.")
     return Density(log_density, Box(*pairs.T), names=names, vectorized=vectorized)
-
-
-def _known_optima(fit: Multistart, profiles: Profiles | None) -> Floats:
-    """Best first. The starts' ends add other places on ridges and plateaus."""
-    optima = [*fit.optima, *(profiles.optima if profiles else ())]
-    points = np.vstack([*(optimum.x for optimum in optima), fit.points])
-    return points[np.isfinite(points).all(axis=1)]
 
 
 def _checked_points(problem: Any, points: ArrayLike | None) -> Floats:

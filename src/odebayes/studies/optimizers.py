@@ -163,7 +163,7 @@ def derivatives(study: Study, problem: Any) -> Part:
 
     centre = solver.log_likelihood(np.array([x, x]))[1]  # The first solve sets the tolerances.
     errors = [error((solver.log_likelihood(x + h * directions) - centre) / h) for h in steps]
-    own = error(solver.linearize(x, *solver.solve_with_sensitivities(x)).gradient[problem.dynamic])
+    own = error(solver.linearized_at(x).gradient[problem.dynamic])
     ratio = seconds(lambda: solver.solve(x + 1e-4 * directions))
     ratio /= seconds(lambda: solver.sensitivities(x))
     naive = ratio * len(x) / len(directions)
