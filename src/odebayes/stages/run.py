@@ -163,7 +163,8 @@ def fit_for(
 def _improved(directory: RunDirectory, problem: Any) -> Any:
     """The fit of the saved profiles, if they started from the saved fit and beat it."""
     folder = StageFolder(directory, "profiles")
-    fitted, profiled = StageFolder(directory, "fit").result_settings(), folder.result_settings()
+    profiled = folder.result_settings()
+    fitted = profiled and StageFolder(directory, "fit").result_settings()
     if not (fitted and profiled and profiled["basis"] == fitted["digest"]):
         return None
     profiles = folder.read(problem)

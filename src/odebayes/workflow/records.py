@@ -148,6 +148,10 @@ class Decoder:
                 raise ValueError(f"unknown entry {list(tree)}")
         return tree
 
+    def cells(self, trees: list[Tree]) -> list[Any]:
+        """Quick for the many that are plain numbers or text."""
+        return [self.decode(tree) if type(tree) in (dict, list) else tree for tree in trees]
+
     def record(self, cls: Any, members: dict[str, Tree]) -> Any:
         known = [field.name for field in saved_fields(cls)] if is_dataclass(cls) else cls._fields
         return cls(**{key: self.decode(members[key]) for key in known if key in members})
@@ -185,7 +189,7 @@ class Decoder:
     def _column(self, column: Tree) -> Any:
         import pandas as pd
 
-        values = [self.decode(v) if isinstance(v, dict | list) else v for v in column["values"]]
+        values = self.cells(column["values"])
         return pd.Series(values, dtype=column["dtype"], name=self.decode(column["name"]))
 
 

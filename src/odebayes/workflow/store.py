@@ -144,7 +144,7 @@ class _ResultReader(Decoder):
 
     def decode(self, tree: Tree) -> Any:
         if isinstance(tree, dict) and "numbers" in tree:
-            return np.array(self.decode(tree["numbers"]), tree["dtype"]).reshape(tree["shape"])
+            return np.array(self.cells(tree["numbers"]), tree["dtype"]).reshape(tree["shape"])
         return super().decode(tree)
 
     def problem(self, reference: Tree) -> Any:
