@@ -1,0 +1,167 @@
+"""Puts conditions that stand side by side in a plain table below each other."""
+
+from collections import Counter
+from itertools import pairwise
+
+import pandas as pd
+
+from odebayes.exchange import names
+from odebayes.exchange.layout import Hints, mostly_numbers
+from odebayes.exchange.vocabulary import Vocabulary
+from odebayes.problem.sheets import is_unnamed
+
+# By position: a column's name, and the condition that it belongs to if it is not common to all.
+type Columns = dict[int, tuple[str, str | None]]
+
+
+def stacked(table: pd.DataFrame, vocabulary: Vocabulary, hints: Hints) -> pd.DataFrame:
+    """The table with one row of names, and a column "condition" if its headings name several.
+
+    Those are also in `attrs["headings"]`. The table stays as it is if the options speak of columns
+    that would change.
+    """
+    columns = _Headings(table, vocabulary, hints).read()
+    labels = [name for name, _ in columns.values()]
+    conditions = list(dict.fromkeys(c for _, c in columns.values() if c is not None))
+    if (labels == list(table.columns) and not conditions) or not _suits(columns, hints):
+        return table
+    if not conditions:
+        result = table.set_axis(labels, axis=1)
+    else:
+        blocks = [_block(table, columns, condition) for condition in conditions]
+        result = pd.concat(blocks).fillna("").droplevel(1, axis=1)
+    result.attrs = table.attrs | {"headings": conditions}
+    return result
+
+
+def _block(table: pd.DataFrame, columns: Columns, condition: str) -> pd.DataFrame:
+    """Columns are known by their name and their number among those that share it."""
+    own = {j: name for j, (name, held) in columns.items() if held in (None, condition)}
+    seen: Counter[str] = Counter()
+    keys = []
+    for name in own.values():
+        keys.append((name, seen[name]))
+        seen[name] += 1
+    block = table.iloc[:, list(own)].set_axis(pd.MultiIndex.from_tuples(keys), axis=1)
+    block["condition", 0] = condition
+    return block
+
+
+def _suits(columns: Columns, hints: Hints) -> bool:
+    keys = {j: names.key(name) for j, (name, _) in columns.items()}
+    moved = {keys[j] for j, (_, condition) in columns.items() if condition is not None}
+    if moved and (hints.condition or any(map(names.CONDITION.fullmatch, keys.values()))):
+        return False
+    # A measurement that is common to all conditions would count once for each.
+    measured = {names.key(name) for name in (*hints.values, *hints.sd, *hints.observe) if name}
+    known = moved or set(keys.values())
+    known |= set(map(names.without_replicate, known))
+    return measured <= known and set(map(names.key, hints.ignore)) <= set(keys.values())
+
+
+class _Headings:
+    def __init__(self, table: pd.DataFrame, vocabulary: Vocabulary, hints: Hints) -> None:
+        self.vocabulary, self.hints, self.attrs = vocabulary, hints, table.attrs
+        self.labels: list[str] = list(table.columns)
+        self.cells = table.to_numpy().T.tolist()
+        #: What to call a column whose heading is only its condition.
+        self.nameless = vocabulary.measured(hints.observe.get("", "")) or "value"
+
+    def read(self) -> Columns:
+        columns: Columns = {j: (label, None) for j, label in enumerate(self.labels)}
+        spanned = self._under_the_header() or self._under_the_row_above()
+        data = [j for j in spanned if self._is_data(j, spanned[j][1])]
+        if data and not any(self.vocabulary.measured_within(spanned[j][0]) for j in data):
+            # Repeated columns, such as the time, go with their heading.
+            counts = Counter(name for _, name in spanned.values())
+            own = {j: pair for j, pair in spanned.items() if j in data or counts[pair[1]] > 1}
+            headings = {names.key(heading) for heading, _ in own.values()}
+            several = len({heading for heading, _ in own.values()}) > 1
+            if several and not headings & set(map(names.key, self.hints.observe)):
+                return columns | {
+                    j: (name or self.nameless, head) for j, (head, name) in own.items()
+                }
+        columns |= {j: (" ".join(spanned[j]).strip(), None) for j in data}
+        return columns | self._within_names({j: name for j, (name, _) in columns.items()})
+
+    def _under_the_header(self) -> dict[int, tuple[str, str]]:
+        """Heading and name by column, where a name in the header spans the gaps after it."""
+        below = self.attrs.get("below", {})
+        named = {j: label for j, label in enumerate(self.labels) if not is_unnamed(label)}
+        spans = {j: span for j, span in self._spans(named).items() if len(span) > 1}
+        spans = {j: span for j, span in spans.items() if self._is_data(j, named[j])}
+        described = all(k in below for span in spans.values() for k in span)
+        if not (described or (len(spans) > 1 and len({*map(len, spans.values())}) == 1)):
+            return {}
+        # Any other text that is the same throughout a span is a unit.
+        varied = {
+            j
+            for j, span in spans.items()
+            if len({below.get(k) for k in span}) > 1 or self.vocabulary.measured(below.get(j, ""))
+        }
+        return {k: (named[j], below.get(k, "") * (j in varied)) for j in spans for k in spans[j]}
+
+    def _under_the_row_above(self) -> dict[int, tuple[str, str]]:
+        """The same for a row above the header, unless that is only a title."""
+        above = self.attrs.get("above", {})
+        spans = {
+            j: span
+            for j, span in self._spans(above).items()
+            if any(self._is_data(k, self.labels[k]) for k in span)
+        }
+        spanned = {k: (above[j], self.labels[k]) for j, span in spans.items() for k in span}
+        contents = {
+            frozenset(names.without_replicate(self.labels[k]) for k in span)
+            for span in spans.values()
+        }
+        several = len(spans) > 1
+        if several and self.vocabulary.settings({above[j] for j in spans}):
+            return spanned
+        if any(self.vocabulary.measured(name) for _, name in spanned.values()):
+            titled = any(self.vocabulary.measured_within(above[j]) for j in spans)
+            return spanned if several and len(contents) == 1 and not titled else {}
+        if all(self.vocabulary.measured_within(above[j]) for j in spans):
+            return spanned if several or 0 not in spans else {}
+        return spanned if several and len(contents) == 1 else {}
+
+    def _spans(self, headings: dict[int, str]) -> dict[int, range]:
+        return {j: range(j, end) for j, end in pairwise([*headings, len(self.labels)])}
+
+    def _is_data(self, column: int, name: str) -> bool:
+        key = names.key(name)
+        labelling = (names.TIME, names.TIME_LIKE, names.GROUP, names.ROW_NUMBER, names.CONDITION)
+        return mostly_numbers(self.cells[column]) and bool(
+            self.vocabulary.measured(name)
+            or not (
+                name == self.hints.time
+                or self.vocabulary.constant(name)
+                or any(pattern.fullmatch(key) for pattern in labelling)
+            )
+        )
+
+    def _within_names(self, labels: dict[int, str]) -> Columns:
+        """Conditions in names such as "pERK low 1", "pERK (control)" and "EGF 2 nM"."""
+        vocabulary = self.vocabulary
+        data = {
+            j: label
+            for j, label in labels.items()
+            if not (is_unnamed(label) or names.is_spread(label)) and self._is_data(j, label)
+        }
+        # Beside "A", a column "A total" is something else.
+        plain = {j: label for j, label in data.items() if vocabulary.measured(label)}
+        found = {j: vocabulary.measured_within(label) for j, label in (plain or data).items()}
+        parts = {j: pair for j, pair in found.items() if pair}
+        named = bool(parts)
+        parts = parts or {j: (self.nameless, label) for j, label in data.items()}
+        rests: dict[str, list[str]] = {}
+        for name, rest in parts.values():
+            rests.setdefault(name, []).append(rest)
+        units = {name: set.intersection(*map(names.bracketed, own)) for name, own in rests.items()}
+        conditions = {j: names.qualifier(rest, units[name]) for j, (name, rest) in parts.items()}
+        if len({(parts[j][0], text) for j, text in conditions.items()}) == len(rests):
+            return {}
+        # With one formula for all, columns are cells unless their names say otherwise.
+        guessing = not named or ("" in self.hints.observe and not plain)
+        if guessing and not vocabulary.settings(set(conditions.values())):
+            return {}
+        return {j: (parts[j][0], text or "unlabelled") for j, text in conditions.items()}
