@@ -8,7 +8,7 @@ import odebayes
 SOURCE = Path(odebayes.__file__).parent
 ALGORITHMS = ("fitting", "profiling", "resampling", "sampling", "selection", "prediction")
 LAYERS = (
-    ("errors", "arrays", "importing", "tasks"),
+    ("errors", "wording", "arguments", "arrays", "importing", "tasks"),
     ("model",),
     ("problem",),
     ("exchange",),

@@ -29,7 +29,7 @@ _HOMES = {
     "compare": "stages.compare",
     "analyze": "stages.analyze",
     "export": "stages.export",
-    "open": "stages.run",
+    "open": "stages.saved",
     "study": "studies.running",
 }
 

@@ -7,12 +7,11 @@ finished tasks and resumes at the first missing one.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
+from odebayes.arguments import require_count
 from odebayes.arrays import Floats
-from odebayes.errors import OdeBayesError
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,5 @@ class Runner:
 
 def generator(seed: int, *path: int) -> np.random.Generator:
     """The random stream at `path` in the tree of `seed`'s SeedSequence children."""
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise OdeBayesError(f"seed is {seed!r}. Give a whole number, 0 or more.")
+    seed = require_count("seed", seed, 0)
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=path))

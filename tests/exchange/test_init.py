@@ -78,6 +78,97 @@ def test_a_column_named_after_a_constant_sets_it():
     assert fits_exactly(ob.init(CHAIN, table.rename(columns={"Dose": "mg"}), sets={"mg": "A"}))
 
 
+def sheet(*header, values):
+    """A file's text: rows of the header, then a column for each of `values`."""
+    rows = [",".join(map(str, row)) for row in np.transpose(values)]
+    return "\n".join(["Decay of A", "", *header, *rows])
+
+
+SIDE_BY_SIDE = [TIMES, A, A, 3 * A, 3 * A]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (sheet(",dose 2 nM,,dose 6 nM,", "time,A 1,A 2,A 1,A 2", values=SIDE_BY_SIDE), {}),
+        (sheet(",2 nM dose,,6 nM dose,", "time,A_1,A_2,A_3,A_4", values=SIDE_BY_SIDE), {}),
+        (sheet("time,dose=2,,dose=6,", ",A,A,A,A", values=SIDE_BY_SIDE), {}),
+        (sheet("time,dose 2 nM,,dose 6 nM,", values=SIDE_BY_SIDE), {"observe": "A"}),
+        (
+            sheet("time,dose 2 nM,dose 2 nM,dose 6 nM,dose 6 nM", values=SIDE_BY_SIDE),
+            {"observe": "A"},
+        ),
+        (sheet("time" + ",A (2 nM dose)" * 2 + ",A (6 nM dose)" * 2, values=SIDE_BY_SIDE), {}),
+        (sheet("time,A dose=2 r1,A dose=2 r2,A dose=6 r1,A dose=6 r2", values=SIDE_BY_SIDE), {}),
+        (
+            sheet(
+                "dose 2 nM,,,dose 6 nM,,",
+                "time,A,A,time,A,A",
+                values=[TIMES, A, A, TIMES[::-1], 3 * A[::-1], 3 * A[::-1]],
+            ),
+            {},
+        ),
+        (
+            sheet(
+                "Treatment,time,A (nM) #1,A (nM) #2",
+                values=[["dose 2 nM", "", "", "", "6 nM dose", "", "", ""], [*TIMES] * 2]
+                + [[*A, *(3 * A)]] * 2,
+            ),
+            {},
+        ),
+        (
+            sheet(
+                "dose,time,A rep 1,A rep 2",
+                values=[[2, "", "", "", 6, "", "", ""], [*TIMES] * 2] + [[*A, *(3 * A)]] * 2,
+            ),
+            {"observe": {"A": "1 * A"}},
+        ),
+    ],
+)
+def test_two_doses_stay_apart_however_a_sheet_arranges_them(text, options, tmp_path):
+    (tmp_path / "data.csv").write_text(text)
+    problem = ob.init(CHAIN, tmp_path / "data.csv", **options)
+    assert problem.conditions["dose"].tolist() == [2, 6]
+    assert problem.parameter_ids == ["k", "sigma_A"]
+    assert len(problem.observed) == 16 and fits_exactly(problem)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ("time,A (nM),,B (nM),", ",Rep 1,Rep 2,Rep 1,Rep 2"),
+        ("time,A,,B,", "h,nM,nM,nM,nM"),
+        ("time,A,,B,",),
+        (",A,,B,", "time,Rep 1,Rep 2,Rep 1,Rep 2"),
+        ("Experiment 3,,,Anna,12 March", "time,A,A,B,B"),
+    ],
+)
+def test_a_heading_spans_its_replicates(header, tmp_path):
+    (tmp_path / "data.csv").write_text(sheet(*header, values=[TIMES, A, A, B, B]))
+    problem = ob.init(CHAIN, tmp_path / "data.csv")
+    assert len(problem.conditions) == 1 and len(problem.observed) == 16 and fits_exactly(problem)
+
+
+@pytest.mark.parametrize(
+    "labels", [("low", "high"), ("dose 1 nM", "dose 1 µM"), ("dose 1 nM", "dose 1 nM + siRNA")]
+)
+def test_conditions_that_it_cannot_fill_in_are_named_last(labels, capsys):
+    table = pd.DataFrame({"time": TIMES, **{f"A ({label})": A for label in labels}})
+    problem = ob.init(CHAIN, table)
+    assert problem.conditions.to_dict("list") == {"conditionName": list(labels)}
+    assert "The 2 conditions do NOT differ yet" in capsys.readouterr().out.rpartition("\n- ")[2]
+
+
+def test_a_control_has_none_of_what_the_others_get():
+    table = pd.DataFrame({"time": TIMES, "A control": 0 * A, "A 2 nM dose": A})
+    assert fits_exactly(ob.init(CHAIN, table))
+
+
+def test_spreads_and_totals_are_neither_replicates_nor_conditions():
+    table = pd.DataFrame({"time": TIMES, "A (mean)": A, "A (SD)": 0.1, "A total": 2.0})
+    assert ob.init(CHAIN, table).observed == pytest.approx(A)
+
+
 def test_times_are_put_into_the_models_unit():
     values = 3e5 * 2 ** (-TIMES / 2.3)
     assert fits_exactly(ob.init(DECAY, pd.DataFrame({"time (min)": 60 * TIMES, "y": values})))

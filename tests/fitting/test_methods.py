@@ -80,7 +80,7 @@ def test_more_random_starts_extend_fewer(line, tmp_path):
         ({"method": "cmaes"}, "Did you mean 'cma-es'"),
         ({"spread": "sobol"}, "latin-hypercube or random"),
         ({"evaluations": 10}, "Leave it out"),
-        ({"method": "de", "evaluations": 0}, "at least one"),
+        ({"method": "de", "evaluations": 0}, "at least 1"),
     ],
 )
 def test_bad_options(line, options, message):

@@ -6,6 +6,8 @@ from problems import build, curve, observable, pairing, parameter, sbml
 from scipy import stats
 
 import odebayes as ob
+from odebayes.sampling.curvature import local_covariances
+from odebayes.sampling.target import Tally, Target
 
 TIMES = np.linspace(1, 10, 12)
 DECAY = 5 * np.exp(-0.3 * TIMES) + 0.1 * np.random.default_rng(0).standard_normal(12)
@@ -55,6 +57,32 @@ def test_a_better_optimum_from_the_profiles_becomes_the_runs_fit(tmp_path):
         assert profiles.gain > 1
     assert poor.x < 0 < ob.open(tmp_path).fit.x
     assert ob.bootstrap(problem, replicates=20, out=tmp_path).intervals["estimate"].iloc[0] > 0
+
+
+def test_every_stage_adopts_the_profiles_optimum_when_the_starts_are_named(tmp_path, monkeypatch):
+    rows = [parameter("a", 1, -5, 5, "lin")]
+    problem = curve("a^2 + time * a / 200", rows, TIMES, 4 + TIMES / 100, 4.0)
+    problem = problem.with_prior("a", "normal", 5, 3)
+    poor = ob.fit(problem, starts=0, guesses=[-2.0], method="descent")
+    monkeypatch.setattr("odebayes.stages.fit.multistart", lambda *_: poor)
+    ob.profile(problem, level=0.999999, starts=1, out=tmp_path)
+    for starts in (1, 2):
+        result = ob.bootstrap(problem, replicates=20, starts=starts, out=tmp_path)
+        assert poor.x < 0 < result.x
+        assert ob.open(tmp_path).fit.x == result.x
+
+
+def test_equal_guesses_are_one_start():
+    problem = curve("a * time", [parameter("a", 1, -5, 5, "lin")], TIMES, TIMES)
+    fit = ob.fit(problem, starts=0, guesses=[[2.0], [2.0]], workers=1)
+    assert (fit.repeats, fit.reliable) == (1, False)
+
+
+def test_counts_may_be_written_as_floats():
+    problem = curve("a * time", [parameter("a", 1, -5, 5, "lin")], TIMES, TIMES)
+    fit = ob.fit(problem, method="random-search", starts=2.0, evaluations=1e2, workers=1)
+    assert list(fit.starts["solves"]) == [100, 100]
+    assert ob.sample(problem, fit, "am", budget=1e3, workers=1).options.budget == 1000
 
 
 def test_a_prediction_before_a_lag_is_not_taken_as_certain():
@@ -115,6 +143,14 @@ def test_an_optimum_where_the_model_turns_back_does_not_outweigh_the_best():
     positive = (ob.sample(problem, fit, seed=1, workers=1).x > 0).mean(axis=(0, 1))
     share = density[grid > 0].sum() / density.sum()
     assert positive == pytest.approx(share, abs=4 * np.sqrt(share * (1 - share) / 400))
+
+
+def test_the_covariance_where_the_model_turns_back_is_not_the_priors():
+    problem = curve("a^3 - 3 * a", [parameter("a", 1, -1e6, 1e6, "lin")], [0], [2.3], 0.1)
+    target, tally = Target(problem), Tally()
+    fold = target.evaluate(np.array([[-1.0]]), tally)
+    # The log density there falls as 90 (a + 1)², so that the deviation is 0.075.
+    assert 0.03 < np.sqrt(local_covariances(target, fold, np.ones(1), tally).item()) < 0.3
 
 
 def test_bounds_that_stand_for_infinity_can_be_sampled():

@@ -10,7 +10,8 @@ UNRELIABLE = 3
 ProblemArgument = Annotated[
     str,
     typer.Argument(
-        metavar="PROBLEM", help="A PEtab YAML file, a COMBINE archive or a bundled problem's name."
+        metavar="PROBLEM",
+        help="A PEtab YAML file or its folder, a COMBINE archive, or a bundled problem's name.",
     ),
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A run directory.")]
@@ -31,6 +32,10 @@ Starts = Annotated[
     int | None,
     typer.Option("--starts", min=1, help="Starts of the fit. Asking for more extends a run."),
 ]
+Solves = Annotated[
+    int | None,
+    typer.Option("--budget", min=1, help="Solves after which sampling gives up. Default: 500000."),
+]
 By = Annotated[
     str | None,
     typer.Option("--by", metavar="COLUMN", help="Treat each value of this column separately."),
@@ -39,10 +44,17 @@ By = Annotated[
 
 def finish(out: Path, *results: Any) -> None:
     """Prints `results`, writes the report of all that `out` holds, and sets the exit status."""
-    from odebayes.stages.run import Run
+    from odebayes.stages.saved import Run
 
     for result in results:
         print(result, end="\n\n", flush=True)
-    print(f"Report: {Run(out).report().absolute()}")
+    conclude(Run(out).report(), *results)
+
+
+def conclude(report: Path, *results: Any) -> None:
+    """The last lines of a command, and its exit status."""
+    for caution in filter(None, (result.caution for result in results)):
+        print(f"Take care. {caution}", end="\n\n")
+    print(f"Report: {report.absolute()}")
     if not all(result.reliable for result in results):
         raise typer.Exit(UNRELIABLE)

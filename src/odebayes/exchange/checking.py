@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from odebayes.arrays import Floats
-from odebayes.exchange.layout import listing
 from odebayes.problem.loading import Source, load
 from odebayes.problem.problem import Problem
 from odebayes.problem.space import quietly
 from odebayes.problem.tables import Faults
+from odebayes.wording import listing
 
 # In units of each parameter's `large_step`, in the order in which they are tried.
 _STEPS = (1e-4, 1e-5, 1e-3, 1e-6, 1e-2, 1e-7)

@@ -11,7 +11,7 @@ import sympy as sp
 
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.exchange import documents, names
-from odebayes.exchange.layout import Hints, listing
+from odebayes.exchange.layout import Hints
 from odebayes.exchange.tidying import Tidy, tidy
 from odebayes.model.sbml import read_sbml
 from odebayes.model.system import TIME, System
@@ -20,6 +20,7 @@ from odebayes.problem.grammar import IDENTIFIER
 from odebayes.problem.plan import Plan
 from odebayes.problem.tables import Tables
 from odebayes.problem.versions import definition_of
+from odebayes.wording import listing
 
 # The distribution and the transformation of each kind of noise.
 NOISES = {

@@ -10,7 +10,6 @@ import sympy as sp
 
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.exchange import documents
-from odebayes.exchange.layout import listing
 from odebayes.model.algebra import number, substitute
 from odebayes.model.sbml import read_sbml
 from odebayes.model.system import TIME, System, Values, symbol
@@ -18,6 +17,7 @@ from odebayes.problem.definition import Period
 from odebayes.problem.problem import Problem
 from odebayes.problem.tables import as_text, as_tsv
 from odebayes.problem.validation import names_in_use
+from odebayes.wording import listing
 
 
 def petab_files(problem: Problem) -> dict[str, bytes]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from re import Pattern
 
 import pandas as pd
 
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.exchange import names
-from odebayes.model.system import System
-from odebayes.problem.numerals import is_missing, is_number
-from odebayes.problem.sheets import unnamed
+from odebayes.exchange.vocabulary import Vocabulary
+from odebayes.problem.numerals import is_missing, is_number, respell
+from odebayes.problem.sheets import is_unnamed
+from odebayes.wording import listing
 
 
 @dataclass(frozen=True)
@@ -42,17 +44,13 @@ class Hints:
 class Layout:
     """Columns are known by position, since replicates may share a name."""
 
-    def __init__(self, table: pd.DataFrame, system: System, hints: Hints) -> None:
-        self.table, self._system, self._hints = table, system, hints
+    def __init__(self, table: pd.DataFrame, vocabulary: Vocabulary, hints: Hints) -> None:
+        self.table, self._vocabulary, self._hints = table, vocabulary, hints
+        self.varying, self.measured = vocabulary.varying, vocabulary.measured
         self.source: str = table.attrs["source"]
         self.labels: list[str] = list(table.columns)
-        self.cells = [column.tolist() for _, column in table.items()]
-        self.numeric = [j for j, cells in enumerate(self.cells) if _mostly_numbers(cells)]
-        # What can be measured, and what stays as a condition sets it.
-        rates = {flux.rate for flux in system.fluxes}
-        derived = [s for s, rule in system.rules.items() if rule not in rates]
-        self.varying = [s.name for s in (*system.states, *derived) if s.name.isidentifier()]
-        self._constants = [s.name for s in system.constants]
+        self.cells: list[list[str]] = table.to_numpy().T.tolist()
+        self.numeric = [j for j, cells in enumerate(self.cells) if mostly_numbers(cells)]
         #: The columns that have no role.
         self.others = [j for j, cells in enumerate(self.cells) if not all(map(is_missing, cells))]
 
@@ -75,22 +73,17 @@ class Layout:
         if self.group is None:
             groups = [j for j in self._like(names.GROUP) if not self.measured(self.labels[j])]
             self.group = next(iter(groups), None)
+        #: The columns whose entries stand only in the first row of each time course.
+        self.filled: list[int] = []
+        for column in (self.observable, self.condition, self.group, *self.sets):
+            self._fill_down(column)
         self._take_settings()
         self.values = values or self._take_values()
 
-    def measured(self, label: str) -> str | None:
-        """The quantity of the model that a column or label is named after."""
-        spellings = (label, names.without_replicate(label))
-        found = (names.find(spelling, self.varying, self._system.names) for spelling in spellings)
-        return next(filter(None, found), None)
-
     def _named(self, name: str) -> list[int]:
         """By name, then in any case or without a unit, then by number."""
-        for spelling in (str, str.casefold, names.key):
-            wanted = spelling(name)
-            if found := [j for j, own in enumerate(self.labels) if spelling(own) == wanted != ""]:
-                return found
-        return [j for j in range(len(self.labels)) if name == str(j + 1)]
+        found = names.called(name, self.labels)
+        return found or [j for j in range(len(self.labels)) if name == str(j + 1)]
 
     def _take_named(self, asked: Sequence[str], flag: str) -> list[int]:
         taken = []
@@ -128,7 +121,7 @@ class Layout:
         found = (
             [j for j in self._like(names.TIME) if j in numeric] or self._like(names.TIME) or like
         )
-        if not found and numeric and self._unnamed(numeric[0]):
+        if not found and numeric and is_unnamed(self.labels[numeric[0]]):
             found = numeric[:1]
         if len(found) != 1:
             which = " or ".join(repr(self.labels[j]) for j in found) or "any of the columns"
@@ -155,9 +148,10 @@ class Layout:
         for j in self.others:
             if j not in self.numeric or j == self.group or self._observed(j):
                 continue
-            target = names.find(self.labels[j], self._constants, self._system.names)
+            target = self._vocabulary.constant(self.labels[j])
             if target is None or target in self.sets.values():
                 continue
+            self._fill_down(j)
             if self._follows_time(j):
                 raise self._fault(
                     f"{self.labels[j]!r} changes over time, but {target} is constant in the model. "
@@ -166,12 +160,24 @@ class Layout:
             self.sets[j] = target
         self._take(list(self.sets))
 
+    def _fill_down(self, column: int | None) -> None:
+        """Repeats entries that stand just where the time starts anew, as in merged cells."""
+        if column is None or all(cells := self.cells[column]):
+            return
+        spelt, _ = respell(set(self.cells[self.time]), self._hints.decimal)
+        times = [float(spelt.get(cell, "nan")) for cell in self.cells[self.time]]
+        anew = [True, *(later < earlier for earlier, later in pairwise(times))]
+        if anew == list(map(bool, cells)):
+            cells[:] = accumulate(cells, lambda above, cell: cell or above)
+            self.filled.append(column)
+
     def _take_values(self) -> list[int]:
         if self.observable is None and (found := [j for j in self.others if self._observed(j)]):
             return self._take(found)
-        aside = {self.group, *self._like(names.ROW_NUMBER), *self._like(names.SPREAD)}
+        aside = {self.group, *self._like(names.ROW_NUMBER)}
+        aside |= {j for j in self.others if names.is_spread(self.labels[j])}
         # A first column without a name, before the time, numbers the rows.
-        aside |= {0} if self._unnamed(0) else set()
+        aside |= {0} if is_unnamed(self.labels[0]) else set()
         numeric = [j for j in self.others if j in self.numeric and j not in aside]
         found = [j for j in self._like(names.VALUE) if j not in aside]
         found = found or sorted({*numeric} - {*self._like(names.AVERAGE)}) or numeric
@@ -205,19 +211,10 @@ class Layout:
         """How many combinations of values the columns have."""
         return len(set(zip(*(self.cells[j] for j in columns if j is not None), strict=True))) or 1
 
-    def _unnamed(self, column: int) -> bool:
-        return self.labels[column] in map(unnamed, range(column, column + 5))
-
     def _fault(self, message: str) -> OdeBayesError:
         return OdeBayesError(f"{self.source}: {message} The columns are {listing(self.labels)}.")
 
 
-def listing(items: Sequence[str], joint: str = "and", most: int = 12) -> str:
-    if len(items) > most:
-        items = [*items[: most - 4], f"{len(items) - most + 4} more"]
-    return f" {joint} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def _mostly_numbers(cells: list[str]) -> bool:
+def mostly_numbers(cells: list[str]) -> bool:
     filled = [cell for cell in cells if not is_missing(cell)][:50]
     return 2 * sum(map(is_number, filled)) >= len(filled) > 0

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 
@@ -32,17 +32,39 @@ GROUP = re.compile(
     "|batch|run)(_?(id|no|number))?"
 )
 ROW_NUMBER = _words(r"rownames? row index unnamed_0 no")
-SPREAD = re.compile(r"(.*_)?(sd|std|stdev|se|sem|sigma|err|error|cv)(_.*)?|n|count")
+_ERROR = "sd|std|stdev|se|sem|sigma|err|error|cv"
+_SPREAD = re.compile(f"(.*_)?({_ERROR})(_.*)?|n|count")
 AVERAGE = _words("mean average avg median")
+UNTREATED = _words("control ctrl? untreated unstimulated vehicle mock dmso")
 
 _UNIT = re.compile(r"(?<=\S)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|/\s*(\S+))$")
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _REPLICATE = re.compile(r"_(?:r|rep|replicate|cell)?_?\d+$")
+_NUMBERED = re.compile(rf"(?i)(?<![^\W_])(?:r|n|{GROUP.pattern})[\s_.#]*\d+(?![^\W_]|[.,]\d)")
+_LAST_NUMBER = re.compile(r"(?<![=\s_])[\s_]*[\s_#(\[]\d+[)\]]?\s*$|^[\s_#(\[]*\d+[)\]]?\s*$")
 
 
 @lru_cache(maxsize=16384)
 def key(label: str) -> str:
     """In lower case, without a unit and with underscores between words."""
-    return _folded(_UNIT.sub("", label))
+    return _folded(without_unit(label))
+
+
+def without_unit(label: str) -> str:
+    return _UNIT.sub("", label)
+
+
+def bracketed(label: str) -> set[str]:
+    return set(_BRACKETS.findall(label))
+
+
+def is_spread(label: str) -> bool:
+    """As "A_sd" and "A (SEM)" are."""
+    return bool(_SPREAD.fullmatch(key(label))) or spread_in_brackets(label)
+
+
+def spread_in_brackets(label: str) -> bool:
+    return any(re.fullmatch(_ERROR, _folded(part)) for part in bracketed(label))
 
 
 def time_unit(label: str) -> str | None:
@@ -53,7 +75,7 @@ def time_unit(label: str) -> str | None:
 
 def find(label: str, ids: Collection[str], names: Mapping[str, str]) -> str | None:
     """The id that `label` stands for: by id or by name, in any case, with or without a unit."""
-    for exact in (label, _UNIT.sub("", label).strip("[]")):
+    for exact in (label, without_unit(label).strip("[]")):
         if exact in ids:
             return exact
     for wanted in filter(None, (_folded(label), key(label))):
@@ -64,8 +86,32 @@ def find(label: str, ids: Collection[str], names: Mapping[str, str]) -> str | No
     return None
 
 
+def called(name: str, labels: Sequence[str]) -> list[int]:
+    """The places of the labels that `name` means: exactly, loosely, or as their replicates."""
+    for ours, theirs in ((str, str), (str.casefold,) * 2, (key, key), (key, without_replicate)):
+        if found := [j for j, label in enumerate(labels) if theirs(label) == ours(name) != ""]:
+            return found
+    return []
+
+
 def without_replicate(label: str) -> str:
-    return _REPLICATE.sub("", key(label))
+    """The key of "A_1", "A rep 1 (nM)" or "A (nM) #1" without the number."""
+    bare = unnumbered(label)
+    return key(bare) if bracketed(bare) and bare != label else _REPLICATE.sub("", key(label))
+
+
+def unnumbered(label: str) -> str:
+    """Without the number of a replicate."""
+    bare = _NUMBERED.sub("", label)
+    bare = _LAST_NUMBER.sub("", label) if bare == label else bare
+    return re.sub(r"\(\s*\)|\[\s*\]", "", bare).strip(" _,;#")
+
+
+def qualifier(text: str, units: Collection[str]) -> str:
+    """What is left of `text` without `units`, a replicate's number and brackets."""
+    for unit in units:
+        text = text.replace(unit, " ")
+    return " ".join(re.sub(r"[()\[\]]", " ", unnumbered(text.strip())).split()).strip(" _,;:-")
 
 
 def identifier(label: str, taken: Collection[str]) -> str:

@@ -5,10 +5,10 @@ import numpy as np
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.exchange.checking import undefined_rows
-from odebayes.exchange.layout import listing
 from odebayes.problem.deriving import default_bounds, with_bounds
 from odebayes.problem.problem import Problem
 from odebayes.problem.space import quietly
+from odebayes.wording import listing
 
 # In decades. A small mismatch is well within the bounds; no choice of units explains a huge one.
 _SMALL, _HUGE = 1.5, 24.0

@@ -8,10 +8,13 @@ import pandas as pd
 
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.exchange import names
-from odebayes.exchange.layout import Hints, Layout, listing
+from odebayes.exchange.layout import Hints, Layout
+from odebayes.exchange.stacking import stacked
+from odebayes.exchange.vocabulary import Vocabulary
 from odebayes.model.system import System
 from odebayes.problem.numerals import ambiguity, is_missing, respell
 from odebayes.problem.tables import COLUMNS, Faults
+from odebayes.wording import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +31,17 @@ def tidy(table: pd.DataFrame, system: System, hints: Hints, unit_seconds: float 
     """`unit_seconds` is the length of the model's unit of time, if it states one."""
     if hints.decimal not in (None, ".", ","):
         raise OdeBayesError(f"--decimal is {hints.decimal!r}. Give a point or a comma.")
-    return _Tidier(Layout(table, system, hints), system, hints).tidy(unit_seconds)
+    return _Tidier(table, system, hints).tidy(unit_seconds)
 
 
 class _Tidier:
-    def __init__(self, layout: Layout, system: System, hints: Hints) -> None:
-        self.layout, self.system, self.hints = layout, system, hints
+    def __init__(self, table: pd.DataFrame, system: System, hints: Hints) -> None:
+        self.system, self.hints, self.vocabulary = system, hints, Vocabulary(system)
+        self.layout = layout = Layout(
+            stacked(table, self.vocabulary, hints), self.vocabulary, hints
+        )
+        #: What a row below the header says, by the name above it.
+        self.units = {table.columns[j]: text for j, text in table.attrs.get("below", {}).items()}
         self.places, self.faults = layout.table.index.tolist(), Faults()
         self.notes: list[str] = []
         numbers = {*layout.numeric, layout.time, *layout.values, *layout.sd, *layout.sets}
@@ -97,10 +105,22 @@ class _Tidier:
         header = layout.table.attrs.get("header", 1)
         if header is None:
             self.notes.append("The table has no header, so its columns are known by number.")
-        elif header > 1:
-            self.notes.append(f"The header is in row {header}. What stands above it is left out.")
-        if units := [unit for unit in layout.table.attrs.get("units", {}).values() if unit]:
-            self.notes.append(f"The row below the header holds units: {listing(units)}.")
+        elif headings := layout.table.attrs.get("headings"):
+            quoted = listing([repr(heading) for heading in headings], most=8)
+            self.notes.append(f"The headings divide the columns into the conditions {quoted}.")
+        elif headings is not None:
+            self.notes.append("A heading holds for the columns up to the next one.")
+        else:
+            if header > 1:
+                self.notes.append(
+                    f"The header is in row {header}. What stands above it is left out."
+                )
+            if self.units:
+                units = listing([*self.units.values()])
+                self.notes.append(f"The row below the header holds units: {units}.")
+        if layout.filled:
+            filled = listing([repr(layout.labels[j]) for j in layout.filled])
+            self.notes.append(f"Each entry of {filled} holds until the time starts anew.")
         if commas := sorted(text for text in self.spelt if "," in text):
             self.notes.append(f"Numbers such as {commas[0]} are read as {self.spelt[commas[0]]}.")
         if skipped := empty_cells + empty_rows * len(layout.values):
@@ -108,8 +128,7 @@ class _Tidier:
 
     def time_factor(self, unit_seconds: float | None) -> float:
         label = self.layout.labels[self.layout.time]
-        below = self.layout.table.attrs.get("units", {}).get(label, "")
-        unit = names.time_unit(label) or names.time_unit(below)
+        unit = names.time_unit(label) or names.time_unit(self.units.get(label, ""))
         if self.hints.time_unit is not None:
             unit, *wanted = asked = list(map(names.time_unit, self.hints.time_unit.split(":")))
             if None in asked or len(asked) > 2:
@@ -165,9 +184,7 @@ class _Tidier:
         observe, layout = self.hints.observe, self.layout
         meanings: dict[str, tuple[str, str] | None] = {}
         for name in filter(None, observe):
-            found = [label for label in labels if label == name]
-            found = found or [label for label in labels if names.key(label) == names.key(name)]
-            if not found:
+            if not (found := [labels[j] for j in names.called(name, labels)]):
                 raise OdeBayesError(
                     f"{layout.source}: --observe names {name!r}, which is not among the "
                     f"measurements, {listing(labels)}.{did_you_mean(name, labels)}"
@@ -204,9 +221,13 @@ class _Tidier:
         known: dict[tuple[object, ...], dict[str, object]] = {}
         taken: set[str] = set(self.system.symbols)
         condition_of = {}
-        for i in rows:
-            label = "" if layout.condition is None else self.text(i, layout.condition)
+        labels = {
+            i: "" if layout.condition is None else self.text(i, layout.condition) for i in rows
+        }
+        stated = {} if layout.sets else self.vocabulary.settings(dict.fromkeys(labels.values()))
+        for i, label in labels.items():
             values = {target: self.number(i, j) for j, target in layout.sets.items()}
+            values |= stated.get(label, {})
             if (key := (label, *values.values())) not in known:
                 name = label or ", ".join(f"{k} {v:g}" for k, v in values.items()) or "experiment"
                 taken.add(new := names.identifier(name, taken))
@@ -214,10 +235,17 @@ class _Tidier:
             condition_of[i] = str(known[key]["conditionId"])
         for j, target in layout.sets.items():
             self.notes.append(f"{layout.labels[j]!r} gives the value of {target} at the start.")
-        if len(known) > 1 and not layout.sets:
+        if stated:
+            meanings = [
+                f"{label!r} sets {', '.join(f'{k} = {v:g}' for k, v in values.items())}"
+                for label, values in stated.items()
+            ]
+            self.notes.append(f"{listing(meanings, most=8)}, taken to be in the model's units.")
+        elif len(known) > 1 and not layout.sets:
             self.notes.append(
                 f"The {len(known)} conditions do NOT differ yet: in conditions.tsv, add a column "
-                "for each parameter or species that they change."
+                "for each parameter or species that they change, and remove those parameters from "
+                "parameters.tsv."
             )
         frame = pd.DataFrame(known.values())
         frame.attrs["source"] = f"--set, for {layout.source}"
@@ -271,12 +299,12 @@ class _Tidier:
             )
         if group:
             self.notes.append(
-                f"The {len(set(columns[group])):,} values of {group!r} share all parameters; "
-                "--by with that name fits each on its own."
+                f"The {len(set(columns[group])):,} replicates, cells or subjects in the column "
+                f"{group!r} share all parameters; --by with that name fits each on its own."
             )
         for j in kept:
             hint = did_you_mean(layout.labels[j], layout.varying) if j in layout.numeric else ""
-            if names.SPREAD.fullmatch(names.key(layout.labels[j])):
+            if names.is_spread(layout.labels[j]):
                 hint = " --sd takes the noise from a column."
             if j in layout.numeric and not names.ROW_NUMBER.fullmatch(names.key(layout.labels[j])):
                 self.notes.append(

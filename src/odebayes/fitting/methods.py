@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from odebayes.arrays import Floats
-from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.fitting import stochastic
 from odebayes.fitting.basins import Basin
 from odebayes.fitting.local import FAILED, LocalResult, minimize
@@ -30,20 +29,6 @@ class Attempt:
     start: Start
     method: str
     evaluations: int | None
-
-
-def check_method(method: str, evaluations: int | None) -> None:
-    if method not in METHODS:
-        raise OdeBayesError(
-            f"There is no fitting method {method!r}.{did_you_mean(str(method), METHODS)} "
-            f"Choose from {', '.join(METHODS)}."
-        )
-    if evaluations is not None and method not in stochastic.SEARCHES:
-        raise OdeBayesError(
-            f"evaluations limits the stochastic methods, and {method} is none. Leave it out."
-        )
-    if evaluations is not None and evaluations < 1:
-        raise OdeBayesError(f"evaluations is {evaluations}. Allow at least one.")
 
 
 def attempt(problem: "Problem", item: Attempt) -> Outcome:

@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
-from odebayes.arrays import Floats
+from odebayes.arguments import require_choice, require_counts
+from odebayes.arrays import Floats, Indices
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.basins import SAME_LEVEL, Basin
 from odebayes.fitting.local import FAILED, OUT_OF_STEPS
-from odebayes.fitting.methods import Attempt, attempt, check_method
+from odebayes.fitting.methods import METHODS, Attempt, attempt
 from odebayes.fitting.search import Outcome, Start, converge, persevere, polish, search
 from odebayes.fitting.starts import SPREADS
+from odebayes.fitting.stochastic import SEARCHES
 from odebayes.tasks import Runner, TaskFailure
 
 if TYPE_CHECKING:
@@ -44,14 +45,15 @@ class FitOptions:
     evaluations: int | None = None
 
     def __post_init__(self) -> None:
-        check_method(self.method, self.evaluations)
-        if self.spread not in SPREADS:
-            raise OdeBayesError(f"spread is {self.spread!r}. Choose {' or '.join(SPREADS)}.")
-        least = self.guesses is None or not len(self.guesses)
-        if not (
-            self.starts is None or (isinstance(self.starts, Integral) and self.starts >= least)
-        ):
-            raise OdeBayesError(f"starts is {self.starts}. Ask for at least one whole start.")
+        require_choice("fitting method", self.method, METHODS)
+        require_choice("spread", self.spread, SPREADS)
+        guessed = self.guesses is not None and len(self.guesses)
+        require_counts(self, starts=0 if guessed else 1, seed=0, evaluations=1)
+        if self.evaluations is not None and self.method not in SEARCHES:
+            raise OdeBayesError(
+                f"evaluations limits the stochastic methods, and {self.method} is none. "
+                "Leave it out."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +97,7 @@ class Multistart:
     @property
     def finding_ties(self) -> bool:
         """Several optima as good as the best were reached just once, so others were missed."""
-        best = [o for o in self.optima if o.objective <= self.objective + SAME_LEVEL]
-        return sum(optimum.count == 1 for optimum in best) > 1
+        return _finding_ties(self.optima)
 
     @property
     def reliable(self) -> bool:
@@ -115,7 +116,7 @@ class Multistart:
             text += " It was still improving slowly when its iterations ran out."
         if self.starts["status"].iloc[0] == FAILED:
             text += " The solver failed on its sensitivities there, so it may not be an optimum."
-        if (ties := sum(o.objective <= self.objective + SAME_LEVEL for o in self.optima)) > 1:
+        if (ties := len(_ties(self.optima))) > 1:
             text += f" {ties} separate optima fit equally well."
         if self.finding_ties:
             text += " More starts would probably find others."
@@ -128,15 +129,18 @@ class Multistart:
         points = np.vstack([*(optimum.x for optimum in (*self.optima, *others)), self.points])
         return points[np.isfinite(points).all(axis=1)]
 
-    def adopting(self, better: Optimum, status: str) -> "Multistart":
-        """With an optimum that something other than a start has found."""
+    def adopting(self, better: Optimum, status: str) -> Self:
+        """With an optimum that something other than a start has found, if it beats the best."""
+        if better.objective >= self.objective - SAME_LEVEL:
+            return self
         values = {"log_likelihood": better.log_likelihood, "objective": better.objective}
         row = {**values, "status": status, **dict.fromkeys(_COUNTS, 0), "optimum": 0}
         others = self.starts.assign(optimum=self.starts["optimum"] + (self.starts["optimum"] >= 0))
         table = pd.concat(
             [pd.DataFrame([{**row, "start": len(others)}]), others], ignore_index=True
         )
-        return Multistart(table, np.vstack([better.x, self.points]), (better, *self.optima))
+        points = np.vstack([better.x, self.points])
+        return replace(self, starts=table, points=points, optima=(better, *self.optima))
 
 
 def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multistart:
@@ -154,9 +158,9 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
     persevered: set[int] = set()
     further = _FURTHER_STARTS if problem.cost < _VERY_CHEAP else ()
     counts = _DEFAULT_STARTS + further if automatic else _DEFAULT_STARTS[:1]
-    guessed = run(
-        [Start(x, seed, 0) for x in (() if options.guesses is None else options.guesses)], "guesses"
-    )
+    # Equal guesses end alike, which must not count as a best fit that was reached again.
+    guesses = dict.fromkeys(map(tuple, () if options.guesses is None else options.guesses))
+    guessed = run([Start(np.array(x), seed, 0) for x in guesses], "guesses")
     for count in counts if options.starts is None else (options.starts,):
         points = SPREADS[options.spread](problem.space, count, seed)
         outcomes += run([Start(points[i], seed, i) for i in range(len(outcomes), count)], "starts")
@@ -166,7 +170,7 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
         repeats = _repeats(objectives)
         searched = count > _DEFAULT_STARTS[0] or problem.cost >= _CHEAP or repeats >= count
         settled = count >= _DEFAULT_STARTS[-1] or (repeats >= _ENOUGH_REPEATS and searched)
-        if settled and not (repeats and _summary(outcomes + guessed, []).finding_ties):
+        if settled and not _finding_ties(_optima(outcomes + guessed)[0]):
             break
     outcomes += guessed
     best = int(objectives.argmin())
@@ -177,7 +181,7 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
             "observables too; narrow the bounds; or pass a point that works in `guesses`."
         )
     if not automatic:
-        return _summary(outcomes, [])
+        return _summary(outcomes)
     passed = _converge_passed(problem, outcomes, runner)
     # The start that went through the best point gets the credit for it.
     best, basin = min([(best, outcomes[best].end), *passed], key=lambda found: found[1].objective)
@@ -238,9 +242,8 @@ def _converge_passed(
     return found
 
 
-def _summary(outcomes: Sequence[Outcome], passed: Sequence[Basin]) -> Multistart:
-    basins, labels = _distinct([*(outcome.end for outcome in outcomes), *passed])
-    labels = labels[: len(outcomes)]
+def _summary(outcomes: Sequence[Outcome], passed: Sequence[Basin] = ()) -> Multistart:
+    optima, labels = _optima(outcomes, passed)
     table = pd.DataFrame(
         {
             "log_likelihood": [outcome.end.log_likelihood for outcome in outcomes],
@@ -250,14 +253,33 @@ def _summary(outcomes: Sequence[Outcome], passed: Sequence[Basin]) -> Multistart
             "start": range(len(outcomes)),
         }
     ).sort_values("objective", kind="stable", ignore_index=True)
+    return Multistart(table, np.array([outcomes[i].end.x for i in table["start"]]), optima)
+
+
+def _optima(
+    outcomes: Sequence[Outcome], passed: Sequence[Basin] = ()
+) -> tuple[tuple[Optimum, ...], Indices]:
+    """The distinct optima, best first, and the one at which each start ended, or -1."""
+    basins, labels = _distinct([*(outcome.end for outcome in outcomes), *passed])
+    labels = labels[: len(outcomes)]
     counts = np.bincount(labels[labels >= 0], minlength=len(basins)).tolist()
-    optima = [
-        Optimum(b.x, b.objective, b.log_likelihood, n) for b, n in zip(basins, counts, strict=True)
-    ]
-    return Multistart(table, np.array([outcomes[i].end.x for i in table["start"]]), tuple(optima))
+    optima = (
+        Optimum(basin.x, basin.objective, basin.log_likelihood, count)
+        for basin, count in zip(basins, counts, strict=True)
+    )
+    return tuple(optima), labels
 
 
-def _distinct(basins: Sequence[Basin]) -> tuple[list[Basin], Floats]:
+def _ties(optima: Sequence[Optimum]) -> list[Optimum]:
+    """Those as good as the first."""
+    return [o for o in optima if o.objective <= optima[0].objective + SAME_LEVEL]
+
+
+def _finding_ties(optima: Sequence[Optimum]) -> bool:
+    return sum(optimum.count == 1 for optimum in _ties(optima)) > 1
+
+
+def _distinct(basins: Sequence[Basin]) -> tuple[list[Basin], Indices]:
     """The best of each group of basins at one level and place, and each basin's group."""
     leaders: list[Basin] = []
     labels, first = np.full(len(basins), -1), 0

@@ -12,6 +12,7 @@ from odebayes.prediction.bands import bands, evaluate_draws, spread
 from odebayes.prediction.layout import CONDITION, PREEQUILIBRATION, Layout, Panel, moment
 from odebayes.prediction.request import LEAST_DRAWS, Request
 from odebayes.tasks import Runner
+from odebayes.wording import counted
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
@@ -64,9 +65,9 @@ class Forecast:
             )
         if self._too_many_failures:
             sentences.append("There the solver fails or a formula is undefined; check the request.")
-        count = self.table["variable"].nunique()
+        variables = counted(self.table["variable"].nunique(), "variable")
         sentences.append(
-            f"{100 * self.request.level:g}% bands for {count} variable{'s' * (count > 1)}, from "
+            f"{100 * self.request.level:g}% bands for {variables}, from "
             f"{self.draws:,} posterior draws."
         )
         if self.implied_base:

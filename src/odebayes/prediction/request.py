@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from odebayes.arguments import as_list, require_counts, require_level
 from odebayes.errors import OdeBayesError
 
 LEAST_DRAWS = 100
@@ -32,14 +32,8 @@ class Request:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.level, Real) and 0 < self.level < 1):
-            raise OdeBayesError(f"level must be between 0 and 1, such as 0.95, not {self.level!r}.")
-        for name, least in (("draws", LEAST_DRAWS), ("seed", 0)):
-            value = getattr(self, name)
-            if not (isinstance(value, Integral) and int(value) >= least):
-                raise OdeBayesError(
-                    f"{name} must be a whole number of at least {least}, not {value!r}."
-                )
+        require_level(self.level)
+        require_counts(self, draws=LEAST_DRAWS, seed=0)
         if self.scanned and not (len(self.doses) > 1 and np.isfinite(self.doses).all()):
             raise OdeBayesError(f"A scan of {self.scanned} needs two or more finite values.")
 
@@ -60,17 +54,13 @@ def request_for(
         raise OdeBayesError('scan takes one target and its values, as in {"dose": [1, 10, 100]}.')
     scanned, doses = next(iter(scan.items())) if scan else ("", ())
     return Request(
-        tuple(dict.fromkeys(_names(variables))),
+        tuple(dict.fromkeys(as_list(variables))),
         _numbers(times, "times"),
         _conditions(conditions),
         scanned,
         _numbers(doses, f"The values of {scanned}"),
         **settings,
     )
-
-
-def _names(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
 def _numbers(values: ArrayLike, subject: str) -> tuple[float, ...]:
@@ -85,7 +75,7 @@ def _numbers(values: ArrayLike, subject: str) -> tuple[float, ...]:
 
 def _conditions(conditions: Conditions) -> tuple:
     if not isinstance(conditions, Mapping):
-        return tuple((name, ()) for name in dict.fromkeys(_names(conditions)))
+        return tuple((name, ()) for name in dict.fromkeys(as_list(conditions)))
     for name, settings in conditions.items():
         if not isinstance(settings, Mapping):
             raise OdeBayesError(

@@ -11,7 +11,7 @@ import numpy as np
 
 from odebayes.problem.definition import Definition, Parameter
 from odebayes.problem.exponents import combine
-from odebayes.problem.priors import LOG_BASES, from_linear
+from odebayes.problem.scales import LOG_BASES, from_linear
 from odebayes.problem.symmetry import Powers, Scale, Symmetry
 from odebayes.problem.tables import Tables
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from odebayes.arguments import as_list
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.model.sbml import read_sbml
 from odebayes.model.system import System
@@ -135,7 +136,7 @@ def model_values(system: System) -> dict[str, float]:
 
 
 def _chosen(names: str | Iterable[str], meanings: Mapping[str, set[str]]) -> set[str]:
-    names = [names] if isinstance(names, str) else list(names)
+    names = as_list(names)
     for name in names:
         _require(name, meanings, "has no measurements")
     return set().union(*(meanings[name] for name in names))

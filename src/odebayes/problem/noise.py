@@ -8,7 +8,8 @@ import numpy as np
 import scipy  # its parts load on first use
 
 from odebayes.arrays import Floats, Indices, Mask
-from odebayes.problem.priors import FAMILIES, LOG_BASES
+from odebayes.problem.priors import FAMILIES
+from odebayes.problem.scales import LOG_BASES
 from odebayes.problem.space import quietly
 
 

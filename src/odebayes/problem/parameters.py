@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from odebayes.problem.cells import Row
 from odebayes.problem.definition import Parameter
-from odebayes.problem.priors import LOG_BASES, Prior
+from odebayes.problem.priors import Prior
+from odebayes.problem.scales import LOG_BASES
 
 _TRUTH = {"1": True, "0": False, "1.0": True, "0.0": False, "true": True, "false": False}
 # By distribution: what its numbers mean, and from them the family, location, spread and shape.

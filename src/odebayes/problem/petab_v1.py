@@ -13,7 +13,8 @@ from odebayes.problem.definition import Definition, Parameter, Period
 from odebayes.problem.measurements import read_measurements
 from odebayes.problem.observables import read_observables
 from odebayes.problem.parameters import read_parameter, read_prior
-from odebayes.problem.priors import LOG_BASES, Prior
+from odebayes.problem.priors import Prior
+from odebayes.problem.scales import LOG_BASES
 from odebayes.problem.tables import Faults, Tables
 from odebayes.problem.validation import (
     check_parameter,

@@ -8,8 +8,12 @@ import numpy as np
 import scipy  # its parts load on first use
 
 from odebayes.arrays import Floats
+from odebayes.problem.scales import LOG_BASES, from_linear, stretch, to_linear
 
 type _Function = Callable[[Floats, Floats], Floats]
+
+# The probabilities at which a normal is one standard deviation from its mean, as a column.
+ONE_SIGMA = np.array([[0.1587], [0.8413]])
 
 
 @dataclass(frozen=True)
@@ -115,23 +119,6 @@ FAMILIES = {
         (0, math.inf),
     ),
 }
-
-# The natural logarithm of each scale's base; 0 stands for the linear scale.
-LOG_BASES = {"lin": 0.0, "log": 1.0, "log10": math.log(10)}
-
-
-def to_linear(x: Floats, log_base: Floats | float) -> Floats:
-    return np.where(log_base == 0, x, np.exp(x * log_base))
-
-
-def from_linear(values: Floats | float, log_base: Floats | float) -> Floats:
-    logarithm = np.where(log_base == 1, np.log(values), np.log10(values))
-    return np.where(log_base == 0, values, logarithm)
-
-
-def stretch(values: Floats, log_base: Floats | float) -> Floats:
-    """The derivative of the linear value by the scaled one."""
-    return np.where(log_base == 0, 1.0, values * log_base)
 
 
 class PriorBlock:

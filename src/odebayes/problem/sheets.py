@@ -1,7 +1,7 @@
 """The one reader of users' tables: finds the sheet and the header, and gives a frame of text."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -31,7 +31,7 @@ def read_petab_table(path: Path, kind: str) -> pd.DataFrame:
 
     grid = _best(read_grids(path, merit), merit, "Keep one of them in the workbook.")
     at = max(range(min(TOP, len(grid.lines))), key=lambda i: matches(grid.lines[i].cells))
-    return petab_frame(_frame(grid, grid.lines[at], grid.lines[at + 1 :]), kind)
+    return petab_frame(_frame(grid, grid.lines[at], grid.lines[at + 1 :])[0], kind)
 
 
 def petab_frame(frame: pd.DataFrame, kind: str) -> pd.DataFrame:
@@ -86,8 +86,9 @@ def text_frame(frame: pd.DataFrame, source: str) -> pd.DataFrame:
 def read_data_table(path: Path, weight: Callable[[str], int], sheet: str | None) -> pd.DataFrame:
     """A table of numbers. `weight` says how surely a text is the name of a column of numbers.
 
-    Columns may share a name, and those without one are called by `unnamed`. In `attrs`, "header"
-    is the header's row number or None, and "units" has what a row below it said, by column.
+    Columns may share a name, and those without one are called by number. In `attrs`, "header"
+    is the header's row number or None; "above" and "below" hold, by position, the texts of a row
+    right above it and of a row of words right below it.
     """
 
     def merit(rows: Rows) -> float:
@@ -107,19 +108,23 @@ def read_data_table(path: Path, weight: Callable[[str], int], sheet: str | None)
     )
     at = _header_at(grid, weight)
     header, body = grid.lines[at], grid.lines[at + 1 :]
-    units: Mapping[str, str] = {}
+    beside: dict[str, list[str]] = {"above": [], "below": []}
+    if at and grid.lines[at - 1].number == header.number - 1:
+        beside["above"] = grid.lines[at - 1].cells
     if not any(header.cells):
         header = Line(0, [""] * max(len(line.cells) for line in body))
     elif len(body) > 1 and not any(map(is_number, body[0].cells)):
-        units, body = dict(zip(header.cells, body[0].cells, strict=False)), body[1:]
-    frame = _frame(grid, header, body)
+        beside["below"], body = body[0].cells, body[1:]
+    frame, kept = _frame(grid, header, body)
     _refuse_summary(frame)
-    frame.attrs |= {"header": header.number or None, "units": units}
+    frame.attrs["header"] = header.number or None
+    for side, cells in beside.items():
+        frame.attrs[side] = {i: cells[j] for i, j in enumerate(kept) if j < len(cells) and cells[j]}
     return frame
 
 
-def unnamed(position: int) -> str:
-    return f"column {position + 1}"
+def is_unnamed(label: str) -> bool:
+    return bool(re.fullmatch(r"column \d+", label))
 
 
 def _loosely(name: str) -> str:
@@ -189,7 +194,8 @@ def _counts(row: list[str]) -> bool:
     return len(row) > 3 and row[0] in ("", "0") and row[1:] == list(map(str, range(1, len(row))))
 
 
-def _frame(grid: Grid, header: Line, body: list[Line]) -> pd.DataFrame:
+def _frame(grid: Grid, header: Line, body: list[Line]) -> tuple[pd.DataFrame, list[int]]:
+    """The table without its empty columns, and the positions that the others had."""
     width = len(header.cells)
     if grid.sheet:
         width = max([width, *(len(line.cells) for line in body)])
@@ -210,12 +216,12 @@ def _frame(grid: Grid, header: Line, body: list[Line]) -> pd.DataFrame:
     kept = [j for j in range(width) if names[j] or any(table[:, j])]
     frame = pd.DataFrame(
         table[:, kept],
-        columns=[unguarded(names[j]) or unnamed(j) for j in kept],
+        columns=[unguarded(names[j]) or f"column {j + 1}" for j in kept],
         index=pd.Index([f"{grid.source}, row {number}" for number, _ in body], name="place"),
         dtype=str,
     )
     frame.attrs["source"] = grid.source
-    return frame
+    return frame, kept
 
 
 def _refuse_summary(frame: pd.DataFrame) -> None:

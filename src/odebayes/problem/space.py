@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from odebayes.arrays import Floats, Indices, Mask
-from odebayes.problem import priors
+from odebayes.problem import scales
 from odebayes.problem.definition import Parameter
-from odebayes.problem.priors import LOG_BASES, Prior, PriorBlock
+from odebayes.problem.priors import ONE_SIGMA, Prior, PriorBlock
+from odebayes.problem.scales import LOG_BASES
 
 type _Blocks = list[tuple[Indices, PriorBlock]]
 
@@ -52,11 +53,11 @@ class ParameterSpace:
 
     @quietly
     def from_linear(self, values: Floats) -> Floats:
-        return priors.from_linear(values, self._log_base)
+        return scales.from_linear(values, self._log_base)
 
     def stretch(self, x: Floats) -> Floats:
         """The derivative of each linear value by its estimate."""
-        return priors.stretch(self.to_linear(x), self._log_base)
+        return scales.stretch(self.to_linear(x), self._log_base)
 
     def large_step(self, x: Floats) -> Floats:
         """A change that is large for each parameter: a decade, or about its own size."""
@@ -90,9 +91,20 @@ class ParameterSpace:
             self.lower, self.upper
         )
 
+    @cached_property
+    def prior_range(self) -> Floats:
+        """(2, d): the ends of each prior's central 68%."""
+        return self.prior_quantile(ONE_SIGMA.repeat(len(self), axis=1))
+
+    @property
+    def typical(self) -> Floats:
+        """The nominal point, with the prior's median where the table gives no value."""
+        medians = self.prior_quantile(np.full(len(self), 0.5))
+        return np.where(np.isnan(self.nominal), medians, self.nominal)
+
     def prior_spreads(self) -> Floats:
         """Each prior's standard deviation, roughly; inf if it says no more than bounds do."""
-        points = np.nan_to_num(self.prior_quantile(np.outer([0.1587, 0.8413], np.ones(len(self)))))
+        points = np.nan_to_num(self.prior_range)
         shaped = np.any([self.penalty_derivatives(x)[0] != 0 for x in points], axis=0)
         return np.where(shaped, (points[1] - points[0]) / 2, np.inf)
 
@@ -169,7 +181,7 @@ def supported_bounds(parameter: Parameter) -> tuple[float, float]:
     """The linear bounds within which the parameter's scale is defined and its prior has mass."""
     low, high = parameter.lower, parameter.upper
     if parameter.prior is not None:
-        ends = priors.to_linear(
+        ends = scales.to_linear(
             np.array(parameter.prior.support), LOG_BASES[parameter.prior.lives_on]
         )
         low, high = max(low, ends[0]), min(high, ends[1])
@@ -180,5 +192,5 @@ def supported_bounds(parameter: Parameter) -> tuple[float, float]:
 def has_mass(parameter: Parameter, prior: Prior) -> bool:
     """False if the bounds lie so far out in the prior's tail that its mass there rounds to zero."""
     base = np.array([LOG_BASES[parameter.scale]])
-    lower, upper = priors.from_linear(np.array(supported_bounds(parameter))[:, None], base)
+    lower, upper = scales.from_linear(np.array(supported_bounds(parameter))[:, None], base)
     return bool(PriorBlock([prior], base, lower, upper).has_mass[0])

@@ -5,16 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from odebayes.arrays import Floats
-from odebayes.problem.priors import LOG_BASES, to_linear
+from odebayes.problem.scales import linear
 from odebayes.profiling.profiles import IDENTIFIABLE, ProfileSet
-
-
-@np.errstate(all="ignore")
-def linear(positions: Floats | float, scale: str) -> Floats:
-    """An open end stays infinite."""
-    positions = np.asarray(positions)
-    return np.where(np.isinf(positions), positions, to_linear(positions, LOG_BASES[scale]))
+from odebayes.wording import counted, listing
 
 
 def interval_table(
@@ -55,13 +48,15 @@ def summary(found: ProfileSet, intervals: pd.DataFrame, noun: str) -> str:
     names = pd.Series(labels_of(intervals), verdicts.index)
     basis = "" if found.use_prior else " by the likelihood alone"
     sentences = [
-        f"{(verdicts == IDENTIFIABLE).sum()} of {count} {noun}{'s' * (count != 1)} "
+        f"{(verdicts == IDENTIFIABLE).sum()} of {counted(count, noun)} "
         f"{'is' if count == 1 else 'are'} identifiable{basis} at {100 * found.level:g}%."
     ]
     groups = {str(v).capitalize(): verdicts == v for v in sorted(set(verdicts) - {IDENTIFIABLE})}
     groups["Confidence set in several pieces"] = intervals["pieces"] > 1
     groups["The profile could not be finished, so an end may be wrong"] = ~intervals["complete"]
-    sentences += [f"{title}: {_some(names[rows])}." for title, rows in groups.items() if rows.any()]
+    for title, rows in groups.items():
+        if rows.any():
+            sentences.append(f"{title}: {listing(names[rows], most=6)}.")
     return " ".join(sentences)
 
 
@@ -74,8 +69,3 @@ def labels_of(intervals: pd.DataFrame) -> list[str]:
         + f" in {condition}" * several
         for variable, condition, time in intervals.index
     ]
-
-
-def _some(names: pd.Series, most: int = 5) -> str:
-    more = f" and {len(names) - most} more" * (len(names) > most)
-    return ", ".join(names.iloc[:most]) + more

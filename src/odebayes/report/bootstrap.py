@@ -34,5 +34,8 @@ def section(result: Any) -> Section:
         "those fits meet a bound or leave the parameter undetermined."
     )
     open_ = np.isinf(result.intervals[["lower", "upper"]]).any(axis=1).tolist()
-    blocks: list[Block] = [Picture(plot(result), tests), Table(result.intervals, intervals, open_)]
+    blocks: list[Block] = [
+        Picture(plot(result), tests),
+        Table(result.intervals, intervals, open_, rounded=True),
+    ]
     return Section("Bootstrap", result.verdict, result.reliable, blocks)

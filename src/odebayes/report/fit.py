@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from scipy import special
 
+from odebayes.arguments import require_choice
 from odebayes.arrays import Floats
-from odebayes.errors import OdeBayesError
 from odebayes.prediction.layout import Panel, evenly
 from odebayes.prediction.measured import measured_layout
-from odebayes.report import curves, style
+from odebayes.report import curves, residuals, style
 from odebayes.report.page import Block, Details, Heading, Picture, Section, Table
+from odebayes.wording import listing
 
 if TYPE_CHECKING:
     from odebayes.fitting.multistart import Multistart
@@ -21,35 +21,23 @@ if TYPE_CHECKING:
 
 # Starts this close to the best objective fit the data about equally well.
 NEARLY_BEST = 2.0
+KINDS = ("data", "waterfall", "parameters", "residuals")
 KEYS = ("Best fit", "95% of the noise")
 
 
 def plot(problem: "Problem", multistart: "Multistart", kind: str = "data") -> style.Figure:
-    """One figure: the fit against the "data", the "waterfall", "parameters" or "residuals"."""
-    match kind:
-        case "data":
-            return curves.draw(*fitted_curves(problem, multistart.x), KEYS, problem.simulated)
-        case "waterfall":
-            return _waterfall(multistart)
-        case "parameters":
-            return _parameters(problem, multistart)
-        case "residuals":
-            return _residuals(problem, _normal_scores(problem, multistart.x))
-    raise OdeBayesError(
-        f"A fit has no plot {kind!r}. Choose data, waterfall, parameters or residuals."
-    )
+    require_choice("plot", kind, KINDS)
+    if kind == "data":
+        return curves.draw(*fitted_curves(problem, multistart.x), KEYS, problem.simulated)
+    if kind == "residuals":
+        return residuals.plot(problem, residuals.normal_scores(problem, multistart.x))
+    return _waterfall(multistart) if kind == "waterfall" else _parameters(problem, multistart)
 
 
 def section(problem: "Problem", multistart: "Multistart") -> Section:
-    scores = _normal_scores(problem, multistart.x)
+    scores = residuals.normal_scores(problem, multistart.x)
+    misfit = residuals.by_observable(problem, scores)
     blocks: list[Block] = [
-        f"{len(problem.parameter_ids):,} parameters were fitted to {len(problem.observed):,} "
-        f"{'simulated ' if problem.simulated else ''}measurements. The best fit has the log "
-        f"likelihood {multistart.log_likelihood:.4f} and the objective {multistart.objective:.4f}, "
-        "which is minus the log of the likelihood times any declared priors.",
-        *_search_blocks(multistart),
-        *_parameter_blocks(problem, multistart),
-        Heading("Fit against the data"),
         *curves.pictures(
             *fitted_curves(problem, multistart.x),
             KEYS,
@@ -57,9 +45,12 @@ def section(problem: "Problem", multistart: "Multistart") -> Section:
             "The shading should hold 95% of the measurements if the best fit is true. It shows the "
             "noise alone, not the uncertainty of the parameters.",
         ),
-        *_residual_blocks(problem, scores),
+        *residuals.blocks(problem, scores, misfit),
+        *_parameter_blocks(problem, multistart),
+        *_search_blocks(multistart),
     ]
-    return Section("Fit", multistart.verdict, multistart.reliable, blocks)
+    caution = residuals.caution(misfit)
+    return Section("Fit", multistart.verdict, multistart.reliable, blocks, caution)
 
 
 def fitted_curves(problem: "Problem", x: Floats) -> tuple[list[Panel], pd.DataFrame]:
@@ -86,11 +77,13 @@ def _search_blocks(multistart: "Multistart") -> list[Block]:
         columns=["starts", "objective above the best", "log likelihood"],
     )
     return [
-        Heading("Waterfall"),
+        Heading("Starts"),
         Picture(
             _waterfall(multistart),
             "Where each start ended, best first. A step is an optimum that several starts agree "
-            "on; the wider the lowest step, the less likely it is that a better one was missed.",
+            "on; the wider the lowest step, the less likely it is that a better one was missed. "
+            "The objective is minus the log of the likelihood times any declared priors; the best "
+            f"is {multistart.objective:.4f}.",
         ),
         Details("Distinct optima", [Table(optima)]),
         Details("Every start", [Table(multistart.starts)]),
@@ -98,7 +91,7 @@ def _search_blocks(multistart: "Multistart") -> list[Block]:
 
 
 def _waterfall(multistart: "Multistart") -> style.Figure:
-    figure, ax = style.figure(height=3.0)
+    figure, ax = style.figure(height=2.4)
     excess = multistart.objectives - multistart.objective
     excess = excess[np.isfinite(excess)]
     rank = np.arange(1, len(excess) + 1)
@@ -148,13 +141,12 @@ def _parameter_blocks(problem: "Problem", multistart: "Multistart") -> list[Bloc
         index=pd.Index(space.ids, name="parameter"),
     )
     stuck = table.index[bound != ""]
-    if space.names == space.ids:
+    # Names that only spell the ids in another way add nothing.
+    if all(map(_same_letters, space.names, space.ids)):
         table = table.drop(columns="name")
-    blocks: list[Block] = [Heading("Parameters")]
+    blocks: list[Block] = [Heading("Bounds")]
     if len(stuck):
-        blocks.append(
-            f"At a bound, which sets the value in place of the data: {style.listing(stuck, 10)}."
-        )
+        blocks.append(f"At a bound, which sets the value in place of the data: {listing(stuck)}.")
     return [
         *blocks,
         Picture(
@@ -162,8 +154,15 @@ def _parameter_blocks(problem: "Problem", multistart: "Multistart") -> list[Bloc
             "Each parameter between its bounds, on the scale that it is estimated on. Grey dots "
             "that spread along a row are starts that fit about as well with another value.",
         ),
-        Table(table, "Values are on the linear scale.", flagged=list(bound != "")),
+        Details(
+            "The estimates and their bounds",
+            [Table(table, "Values are on the linear scale.", list(bound != ""), rounded=True)],
+        ),
     ]
+
+
+def _same_letters(name: str, other: str) -> bool:
+    return list(filter(str.isalnum, name)) == list(filter(str.isalnum, other))
 
 
 def _parameters(problem: "Problem", multistart: "Multistart") -> style.Figure:
@@ -198,79 +197,4 @@ def _parameters(problem: "Problem", multistart: "Multistart") -> style.Figure:
         ax.tick_params(axis="y", length=0)
         ax.spines[["left", "bottom"]].set_visible(False)
     style.add_legend(figure, {"Best fit": best, f"Starts within {NEARLY_BEST:g} of it": others})
-    return figure
-
-
-def _normal_scores(problem: "Problem", x: Floats) -> Floats:
-    """Residuals that are standard normal if the model and its noise are right."""
-    tuned = problem.tuned_at(x)
-    residuals = tuned.residuals(x, tuned.solve(x))
-    observables = problem.definition.observables
-    laplace = [name for name in observables if observables[name].distribution == "laplace"]
-    as_normal = -np.sign(residuals) * special.ndtri_exp(np.log(0.5) - abs(residuals))
-    return np.where(problem.measurements["observableId"].isin(laplace), as_normal, residuals)
-
-
-def _residual_blocks(problem: "Problem", scores: Floats) -> list[Block]:
-    frame = pd.DataFrame({"z": scores, "square": scores**2, "inside": 100 * (abs(scores) < 1.96)})
-    groups = frame.groupby(problem.measurements["observableId"].rename("observable"), sort=False)
-    count, mean = groups.size(), groups.mean()
-    table = pd.DataFrame(
-        {
-            "measurements": count,
-            "mean": mean["z"].round(2) + 0.0,
-            "root mean square": (mean["square"] ** 0.5).round(2),
-            "% in the band": mean["inside"].round().astype(int),
-        }
-    )
-    biased = 2 * special.ndtr(-abs(mean["z"]) * count**0.5)
-    wide = special.chdtrc(count, count * mean["square"])
-    misfit = np.minimum(biased, wide) < 0.005 / len(table)
-    blocks: list[Block] = [Heading("Residuals")]
-    if misfit.any():
-        blocks.append(
-            "The residuals are larger or more one-sided than the noise allows for "
-            f"{style.listing(table.index[misfit])}. The model or its noise is off there, so "
-            "intervals and bands may be too narrow."
-        )
-    return [
-        *blocks,
-        Picture(
-            _residuals(problem, scores),
-            "Measurement minus fit, in standard deviations of the noise. If the model is right, "
-            "95% lie in the band with no pattern, and the quantiles follow the diagonal.",
-        ),
-        Details("Residuals by observable", [Table(table, flagged=list(misfit))]),
-    ]
-
-
-def _residuals(problem: "Problem", scores: Floats) -> style.Figure:
-    figure, (along, quantiles) = style.panels(2, height=3.0)
-    for ax, left, width in ((along, 0.06, 0.62), (quantiles, 0.75, 0.24)):
-        box = ax.get_position()
-        ax.set_position((left, box.y0, width, box.height))
-    table, count = problem.measurements, len(scores)
-    group, names = pd.factorize(table["observableId"])
-    order = np.lexsort((table["time"], pd.factorize(table["simulationConditionId"])[0], group))
-    size, opacity = (3.5, 0.9) if count < 1000 else (1.5, 0.4)
-    along.axhspan(-1.96, 1.96, color=style.LIGHT, alpha=0.5, lw=0)
-    along.axhline(0, color=style.GREY, lw=0.7)
-    for parity, color in enumerate((style.BLUE, style.ORANGE)):
-        (at,) = np.nonzero(group[order] % 2 == parity)
-        along.plot(at, scores[order][at], "o", color=color, ms=size, mew=0, alpha=opacity)
-    sizes = np.bincount(group)
-    wide = sizes > count / 14
-    labels = [
-        style.shorten(name.removeprefix("observable_"), int(105 * rows / count))
-        for name, rows in zip(names[wide], sizes[wide], strict=True)
-    ]
-    along.set_xticks((np.cumsum(sizes) - (sizes + 1) / 2)[wide], labels)
-    along.margins(x=0.01)
-    title = "Residuals of simulated data" if problem.simulated else "Residuals"
-    style.label(along, title, "by observable, then condition and time", "standardised residual")
-
-    expected = special.ndtri((np.arange(count) + 0.5) / count)
-    quantiles.axline((0, 0), slope=1, color=style.GREY, lw=0.7)
-    quantiles.plot(expected, np.sort(scores), "o", color=style.BLUE, ms=size, mew=0)
-    style.label(quantiles, "Quantiles", "expected", "observed")
     return figure

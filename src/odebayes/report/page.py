@@ -31,6 +31,7 @@ class Table:
     frame: pd.DataFrame
     caption: str = ""
     flagged: Sequence[bool] = ()  # By row: those that the reader should look at.
+    rounded: bool = False  # To four digits, even where numbers are large.
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,15 @@ type Block = str | Heading | Table | Picture | Details
 class Section:
     """What one stage found. `verdict` is a sentence or two that can stand alone.
 
-    `reliable` is None for a section that describes and passes no judgement.
+    `reliable` is None for a section that describes and passes no judgement. `caution` is
+    what limits the meaning of a result, however soundly it was computed.
     """
 
     title: str
     verdict: str
     reliable: bool | None
     blocks: Sequence[Block] = ()
+    caution: str = ""
 
 
 def write_report(
@@ -72,11 +75,13 @@ def write_report(
     simulated: bool = False,
     facts: Mapping[str, object] | None = None,
     opening: Sequence[Block] = (),
+    subtitle: str = "",
+    overview: Sequence[Block] = (),
 ) -> Path:
     """Write the page. It opens with every verdict, the unreliable ones first.
 
     `facts`, such as the seed and library versions, are listed at the end. The blocks of `opening`
-    come before the verdicts.
+    come before the verdicts, and those of `overview` after them.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("odebayes.report", "."),
@@ -85,7 +90,7 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(cell=_cell, image=_image, with_index=_with_index)
+    environment.filters.update(cell=_cell, classes=_classes, image=_image, with_index=_with_index)
     environment.globals.update(kind=lambda block: type(block).__name__, long=LONGEST_OPEN_TABLE)
     page = environment.get_template("page.html").render(
         title=title,
@@ -94,6 +99,8 @@ def write_report(
         simulated=simulated,
         facts=facts or {},
         opening=opening,
+        subtitle=subtitle,
+        overview=overview,
     )
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -108,7 +115,7 @@ def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(names=names, allow_duplicates=True)
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, rounded: bool) -> str:
     if value is None or value is pd.NA:
         return "–"
     if pd.api.types.is_bool(value):
@@ -121,8 +128,20 @@ def _cell(value: object) -> str:
     if math.isnan(number):
         return "–"
     # Log likelihoods are compared by their decimals, however large they are.
-    text = f"{number:.2f}".removesuffix(".00") if 100 <= abs(number) < 1e6 else f"{number:.4g}"
+    decimals = not rounded and 100 <= abs(number) < 1e6
+    text = f"{number:.2f}".removesuffix(".00") if decimals else f"{number:.4g}"
     return text.replace("inf", "∞").replace("-", "−")
+
+
+def _classes(frame: pd.DataFrame) -> list[str]:
+    """By column: numbers align to the right, and only sentences wrap."""
+
+    def of(column: pd.Series) -> str:
+        if column.dtype.kind in "fi":
+            return "number"
+        return "prose" if any(len(str(cell)) > 24 for cell in column) else "word"
+
+    return [of(column) for _, column in frame.items()]
 
 
 def _image(figure: Figure) -> dict[str, object]:

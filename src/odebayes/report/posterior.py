@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from odebayes.arrays import Floats
-from odebayes.errors import OdeBayesError, did_you_mean
-from odebayes.profiling.tables import linear
+from odebayes.arguments import require_choice
+from odebayes.arrays import Floats, Indices
+from odebayes.errors import OdeBayesError
+from odebayes.problem.scales import linear
 from odebayes.report import style
 from odebayes.report.page import Block, Details, Picture, Section, Table
 
@@ -25,11 +26,7 @@ _POINTS = 3000
 def plot(
     result: Any, kind: str, places: Sequence[int] | None, curves: pd.DataFrame | None
 ) -> style.Figure:
-    if kind not in KINDS:
-        raise OdeBayesError(
-            f"There is no plot {kind!r}.{did_you_mean(str(kind), KINDS)} "
-            f"Choose among {style.listing(KINDS)}."
-        )
+    require_choice("plot", kind, KINDS)
     if kind == "pairs":
         return pairs(result, places)
     places = range(len(result.parameter_ids)) if places is None else places
@@ -39,16 +36,18 @@ def plot(
 def section(result: Any) -> Section:
     count, passed = len(result.parameter_ids), result.diagnostics.passed
     slowest = np.lexsort([result.diagnostics.ess_bulk, passed]).tolist()
-    shown = sorted(slowest[:_MOST_OPEN_PANELS])
+    # The model's own parameters say more than scales and offsets do.
+    dynamic = getattr(result.problem, "dynamic", np.ones(count, dtype=bool))
+    telling = np.lexsort([result.diagnostics.ess_bulk, ~dynamic, passed]).tolist()
+    shown = sorted(telling[:_MOST_OPEN_PANELS])
     caption = "Each parameter's posterior density on its estimation scale, with its peak at 1."
     if result.profile_curves is not None:
         caption += " A profile follows the height of the posterior and a marginal its mass."
     blocks: list[Block] = []
     if len(result.mode_errors) > 1:
         blocks.append(_mode_table(result))
-    some = f" These are the {len(shown)} that mix the slowest." * (count > len(shown))
-    blocks.append(Picture(marginals(result, shown, result.profile_curves), caption + some))
-    if rest := sorted(slowest[_MOST_OPEN_PANELS:]):
+    blocks.append(Picture(marginals(result, shown, result.profile_curves), caption))
+    if rest := sorted(telling[_MOST_OPEN_PANELS:]):
         picture = Picture(marginals(result, rest, result.profile_curves), caption)
         blocks.append(Details(f"The marginals of the other {len(rest)} parameters", [picture]))
 
@@ -59,7 +58,7 @@ def section(result: Any) -> Section:
     table = table.round({"ess_bulk": 0, "ess_tail": 0}).rename(columns=names)
     columns = ["median", "lower", "upper", "HDI from", "HDI to", "ESS", "R-hat"]
     caption = "95% credible intervals: equal-tailed, and the shortest on the estimation scale."
-    blocks.append(Table(table[columns], caption, flagged))
+    blocks.append(Table(table[columns], caption, flagged, rounded=True))
     if count > 1:
         caption = "The pairs of parameters that depend on each other the most."
         blocks.append(Picture(pairs(result, None), caption))
@@ -93,11 +92,11 @@ def marginals(result: Any, places: Sequence[int], curves: pd.DataFrame | None) -
     colors = style.colors(len(result.mode_errors))
     for ax, place in zip(axes, places, strict=True):
         name, scale, x = result.parameter_ids[place], result.scales[place], result.x[..., place]
-        edges = np.histogram_bin_edges(x, _BINS, tuple(np.quantile(x, [0.001, 0.999])))
+        edges = np.histogram_bin_edges(x, _BINS, tuple(np.quantile(x, [0.003, 0.997])))
         counts = [np.histogram(x[result.labels == mode], edges)[0] for mode in range(len(colors))]
         stacked = np.cumsum(counts, axis=0) / np.sum(counts, axis=0).max()
         for heights, color in zip(stacked[::-1], colors[::-1], strict=True):
-            ax.stairs(heights, linear(edges, scale), fill=True, color=color)
+            ax.stairs(heights, linear(edges, scale), fill=True, color=style.tint(color))
         if curves is not None and len(curve := curves[curves["parameter"] == name]):
             grid = linear(np.linspace(edges[0], edges[-1], 200), scale)
             spaced = (lambda v: v) if scale == "lin" else np.log
@@ -106,11 +105,14 @@ def marginals(result: Any, places: Sequence[int], curves: pd.DataFrame | None) -
             root = np.interp(spaced(grid), spaced(curve["value"]), root, np.nan, np.nan)
             ax.plot(grid, np.exp(-(root**2) / 2), color=style.INK, lw=1.2)
         ax.set(
-            xscale=_axis_scale(scale), ylim=(0, 1.05), yticks=[], xlim=linear(edges[[0, -1]], scale)
+            xscale=style.axis_scale(scale),
+            ylim=(0, 1.05),
+            yticks=[],
+            xlim=linear(edges[[0, -1]], scale),
         )
         ax.spines["left"].set_visible(False)
         _title(ax, result, place)
-    entries = _mode_entries(result)
+    entries = _mode_entries([*map(style.tint, colors)])
     style.add_legend(fig, entries | ({} if curves is None else {"profile": style.INK}))
     return fig
 
@@ -123,7 +125,7 @@ def traces(result: Any, places: Sequence[int]) -> style.Figure:
         values = linear(result.x[:, kept, place], result.scales[place])
         ax.set_prop_cycle(color=style.colors(chains))
         ax.plot(kept, values.T, lw=0.5, alpha=0.7)
-        ax.set(yscale=_axis_scale(result.scales[place]), xlim=(0, draws))
+        ax.set(yscale=style.axis_scale(result.scales[place]), xlim=(0, draws))
         _title(ax, result, place, "draw")
     return fig
 
@@ -138,17 +140,28 @@ def pairs(result: Any, places: Sequence[int] | None) -> style.Figure:
     candidates = among[np.transpose(np.triu_indices(len(among), 1))]
     if places is None:
         strength = _dependence(x)[*candidates.T]
-        candidates = candidates[np.argsort(-strength, kind="stable")[:_MOST_PAIRS]]
+        candidates = _varied(candidates[np.argsort(-strength, kind="stable")])
     fig, axes = style.panels(len(candidates), 4, height=2.7, width=2.75, legend=True)
     for ax, (a, b) in zip(axes, candidates, strict=True):
         across, along = (linear(x[:, i], result.scales[i]) for i in (a, b))
         for mode, color in enumerate(style.colors(len(result.mode_errors))):
             own = labels == mode
             ax.plot(across[own], along[own], ".", color=color, ms=2.5, alpha=0.35, mew=0)
-        ax.set(xscale=_axis_scale(result.scales[a]), yscale=_axis_scale(result.scales[b]))
+        ax.set(xscale=style.axis_scale(result.scales[a]), yscale=style.axis_scale(result.scales[b]))
         style.label(ax, "", result.parameter_ids[a], result.parameter_ids[b])
-    style.add_legend(fig, _mode_entries(result))
+    style.add_legend(fig, _mode_entries(style.colors(len(result.mode_errors))))
     return fig
+
+
+def _varied(pairs: Indices) -> Indices:
+    """The first pairs, with no parameter in more than two, since one ridge would fill them all."""
+    chosen: list[Indices] = []
+    uses = np.zeros(pairs.max() + 1, dtype=int)
+    for pair in pairs:
+        if uses[pair].max() < 2 and len(chosen) < _MOST_PAIRS:
+            chosen.append(pair)
+            uses[pair] += 1
+    return np.array(chosen)
 
 
 def _dependence(x: Floats) -> Floats:
@@ -170,8 +183,7 @@ def _mode_table(result: Any) -> Table:
     return Table(table.rename(columns={"std_error": "error"}), caption + unknown)
 
 
-def _mode_entries(result: Any) -> dict[str, Any]:
-    colors = style.colors(len(result.mode_errors))
+def _mode_entries(colors: Sequence[str]) -> dict[str, Any]:
     if len(colors) == 1:
         return {"draws": Patch(color=colors[0])}
     return {f"mode {mode}": Patch(color=color) for mode, color in enumerate(colors[:8])}
@@ -182,7 +194,3 @@ def _title(ax: Axes, result: Any, place: int, x: str = "") -> None:
     style.label(ax, result.parameter_ids[place], x if passed else "not converged")
     if not passed:
         ax.xaxis.label.set_color(style.RED)
-
-
-def _axis_scale(scale: str) -> str:
-    return "linear" if scale == "lin" else "log"

@@ -18,6 +18,7 @@ from odebayes.prediction.forecast import Forecast
 from odebayes.prediction.layout import Line, Panel
 from odebayes.report import curves, style
 from odebayes.report.page import Block, Heading, Section, Table
+from odebayes.wording import listing
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
@@ -52,7 +53,7 @@ def section(problem: "Problem", forecast: Forecast) -> Section:
     measured = forecast.panels[: forecast.measured_panels]
     asked = forecast.panels[forecast.measured_panels :]
     if not request.as_measured:
-        title = f"Predictions of {style.listing(request.variables, 3)}".removesuffix(" of ")
+        title = f"Predictions of {listing(request.variables, most=3)}".removesuffix(" of ")
         blocks += [Table(_conditions(problem, forecast)), *pictures(asked, "")]
         return Section(style.shorten(title, 48), forecast.verdict, forecast.reliable, blocks)
 
@@ -63,7 +64,7 @@ def section(problem: "Problem", forecast: Forecast) -> Section:
             caption = ""
         states, predicted = state_ids(problem), set(forecast.table["variable"])
         if missing := [state for state in states[:MOST_DEFAULT_STATES] if state not in predicted]:
-            caption += f" No solution, or no steady state, was found for {style.listing(missing)}."
+            caption += f" No solution, or no steady state, was found for {listing(missing)}."
         if len(states) > MOST_DEFAULT_STATES:
             caption += f" Only the first {MOST_DEFAULT_STATES} of {len(states)} states are shown."
         blocks += [Heading("States"), *pictures(asked, caption)]

@@ -10,11 +10,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from odebayes.arrays import Floats
+from odebayes.problem.scales import linear
 from odebayes.profiling.curve import height
 from odebayes.profiling.profiles import IDENTIFIABLE, Profile, threshold_of
-from odebayes.profiling.tables import labels_of, linear
+from odebayes.profiling.tables import labels_of
 from odebayes.report import style
 from odebayes.report.page import Block, Details, Picture, Section, Table
+from odebayes.wording import listing
 
 _MOST_OPEN_PANELS = 24
 _SET = "#dcebf4"
@@ -71,7 +73,7 @@ def plot_pair(result: Any) -> style.Figure:
     bar.set_label("Δχ²")
     best = [linear(m.estimate, s) for m, s in zip(result.margins, result.scales, strict=True)]
     (mark,) = ax.plot(*best, "+", color=style.ORANGE, ms=10, mew=2, clip_on=False)
-    ax.set(xscale=_axis_scale(result.scales[0]), yscale=_axis_scale(result.scales[1]))
+    ax.set(xscale=style.axis_scale(result.scales[0]), yscale=style.axis_scale(result.scales[1]))
     style.label(ax, "", *result.parameters)
     style.add_legend(fig, {f"{100 * result.level:g}% region": style.INK, "best fit": mark})
     return fig
@@ -105,13 +107,11 @@ def _blocks(result: Any, noun: str) -> list[Block]:
     notes = [_note(result, place) for place in range(count)]
     table = table.assign(note=notes) if any(notes) else table
     order = np.argsort(~notable, kind="stable")
-    caption = "An end is ∞ where the data do not close the interval before a bound does."
-    blocks.append(Table(table.iloc[order], caption, notable[order].tolist()))
+    caption = "An end is open, or ∞, where the data do not close the interval before a bound does."
+    blocks.append(Table(table.iloc[order], caption, notable[order].tolist(), rounded=True))
     if len(result.optima) > 1:
         losses = [f"{2 * (o.objective - result.optima[0].objective):.2f}" for o in result.optima]
-        blocks.append(
-            f"The profiles start from {len(losses)} optima, at Δχ² = {style.listing(losses)}."
-        )
+        blocks.append(f"The profiles start from {len(losses)} optima, at Δχ² = {listing(losses)}.")
     return blocks
 
 
@@ -136,10 +136,6 @@ def _scale(result: Any, place: int) -> str:
     return space.scales[space.ids.index(result.intervals.index[place])]
 
 
-def _axis_scale(scale: str) -> str:
-    return "linear" if scale == "lin" else "log"
-
-
 def _panel(ax: Axes, profile: Profile, scale: str, threshold: float) -> None:
     top = 4 * threshold
     x, chi2 = _line(profile)
@@ -156,7 +152,7 @@ def _panel(ax: Axes, profile: Profile, scale: str, threshold: float) -> None:
     ax.axhline(2 * threshold, color=style.GREY, ls="--", lw=1)
     decades = scale == "lin" and 0 < 100 * low < high
     limits = (low / 2, high * 2) if decades else (low - margin, high + margin)
-    ax.set_xscale("log" if decades else _axis_scale(scale))
+    ax.set_xscale("log" if decades else style.axis_scale(scale))
     ax.set(xlim=linear(np.array(limits), scale), ylim=(-0.04 * top, top))
 
 

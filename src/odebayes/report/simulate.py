@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from odebayes.prediction.layout import time_label
 from odebayes.report import style
 
 _MOST_PANELS = 96
@@ -24,7 +25,7 @@ def plot(table: pd.DataFrame, names: Mapping[str, str], time_unit: str = "") -> 
         ax.plot(table.iloc[:, 0], table.iloc[:, index], color=style.BLUE, marker=marker, ms=3)
         name = names.get(column, column)
         title = column if name == column else f"{column}: {name}"
-        style.label(ax, title, x=f"time ({time_unit})" if time_unit else "time")
+        style.label(ax, title, x=time_label(time_unit))
     if shown < count:
         style.add_legend(figure, {f"The first {shown} of {count} variables": style.BLUE})
     return figure

@@ -3,7 +3,7 @@
 import io
 import math
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import matplotlib as mpl
 import matplotlib.figure
@@ -11,17 +11,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
-from matplotlib.ticker import (
-    LogFormatterSciNotation,
-    LogLocator,
-    MaxNLocator,
-    NullFormatter,
-    NullLocator,
-)
+
+from odebayes.report.ticks import plain_log_ticks
+from odebayes.wording import listing  # noqa: F401
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = PALETTE = (
@@ -55,7 +51,6 @@ _THEME: dict = {
     "ytick.color": GREY,
     "ytick.labelcolor": INK,
 }
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Figure(matplotlib.figure.Figure):
@@ -64,7 +59,7 @@ class Figure(matplotlib.figure.Figure):
     def draw(self, renderer: RendererBase) -> None:
         with mpl.rc_context(_THEME):
             for ax in self.axes:
-                _plain_log_ticks(ax)
+                plain_log_ticks(ax)
             for text in self.findobj(Text):
                 text.set(parse_math=False, usetex=False)
             super().draw(renderer)
@@ -159,6 +154,17 @@ def colors(count: int, *, ordered: bool = False) -> list[str]:
     return [to_hex(mpl.colormaps["viridis"](0.88 * i / (count - 1))) for i in range(count)]
 
 
+def axis_scale(scale: str) -> str:
+    """Matplotlib's name for the axis of a parameter that is estimated on `scale`."""
+    return "linear" if scale == "lin" else "log"
+
+
+def tint(color: str) -> str:
+    """A paler colour, on which a dark line stands out."""
+    red, green, blue = (0.4 + 0.6 * part for part in to_rgb(color))
+    return to_hex((red, green, blue))
+
+
 def shorten(text: str, length: int) -> str:
     """The text with its middle left out, since ids tend to differ at their ends."""
     if len(text) <= length:
@@ -167,40 +173,7 @@ def shorten(text: str, length: int) -> str:
     return f"{text[:head]}…{text[head + 1 - length :]}"
 
 
-def listing(names: Iterable[str], most: int = 6) -> str:
-    """Names for a sentence: "a, b and c", or "a, b and 20 more"."""
-    shown = list(names)
-    if len(shown) > most:
-        shown[most - 1 :] = [f"{len(shown) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
 def png(fig: matplotlib.figure.Figure) -> bytes:
     buffer = io.BytesIO()
     fig.savefig(buffer, format="png", dpi=DPI, facecolor="white", metadata={"Software": None})
     return buffer.getvalue()
-
-
-def _plain_log_ticks(ax: Axes) -> None:
-    """Replace the default labels of log axes, which are mathtext, by plain ones."""
-    for axis, limits in ((ax.xaxis, ax.get_xlim), (ax.yaxis, ax.get_ylim)):
-        if not isinstance(axis.get_major_formatter(), LogFormatterSciNotation):
-            continue
-        axis.set_major_formatter(_power_of_ten)
-        axis.set_minor_formatter(NullFormatter())
-        axis.set_minor_locator(NullLocator())
-        if axis.get_scale() == "log":
-            low, high = sorted(limits())
-            steps = (1.0,) if high > 100 * low else (1.0, 3.0) if high > 10 * low else (1, 2, 5)
-            if high > 5 * low:
-                axis.set_major_locator(LogLocator(subs=steps, numticks=6))
-            else:
-                axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-
-
-def _power_of_ten(value: float, _position: float) -> str:
-    if value == 0 or 1e-3 <= abs(value) < 1e4:
-        return f"{value:g}"
-    mantissa, exponent = f"{value:e}".split("e")
-    power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
-    return power if float(mantissa) == 1 else f"{float(mantissa):g}×{power}"

@@ -96,8 +96,7 @@ def islands(x: Floats) -> list[Indices]:
 
 
 def _shares(mixture: Mixture, z: Floats) -> Floats:
-    terms = mixture.log_terms(mixture.whiten(z))
-    return np.exp(terms - log_total(terms))
+    return np.exp(mixture.log_shares(z))
 
 
 def _split(

@@ -79,6 +79,13 @@ class Coordinates:
         return self.log_slopes(z).sum(axis=-1)
 
 
+@np.errstate(invalid="ignore")
+def prior_deviations(space: Any, chart: Coordinates | None = None) -> Floats:
+    """About a standard deviation of each proper prior, in x or in the z of `chart`."""
+    low, high = chart.unbound(space.prior_range) if chart else space.prior_range
+    return (high - low) / 2
+
+
 def charts(space: Any) -> list[Coordinates]:
     """The parameters as they are; without bounds; and with logs of the positive linear ones.
 
@@ -96,9 +103,7 @@ def charts(space: Any) -> list[Coordinates]:
 def _resolved(space: Any) -> bool:
     """Between bounds that stand for infinity, such as ±1e20, probits cannot tell points apart."""
     span = space.upper - space.lower
-    with np.errstate(all="ignore"):
-        low, high = space.prior_quantile(np.outer([0.16, 0.84], np.ones(len(span))))
-        return bool((high - low > 1e-9 * span)[np.isfinite(span)].all())
+    return bool((prior_deviations(space) > 1e-9 * span / 2)[np.isfinite(span)].all())
 
 
 def log_chart(space: Any) -> Coordinates:

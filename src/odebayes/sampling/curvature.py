@@ -3,8 +3,12 @@
 import numpy as np
 
 from odebayes.arrays import Floats
+from odebayes.sampling.coordinates import prior_deviations
 from odebayes.sampling.density import Density
 from odebayes.sampling.target import Points, Tally, Target
+
+# Falls of the log density over one standard deviation: one that is surely wrong, and one to accept.
+GROSS_DROP, FAIR_DROP = 1000.0, 8.0
 
 
 def information(target: Target, point: Points, tally: Tally) -> Floats:
@@ -26,9 +30,7 @@ def information(target: Target, point: Points, tally: Tally) -> Floats:
 def prior_widths(target: Target, x: Floats) -> Floats:
     """About a standard deviation of each prior; the size of `x` where the prior is improper."""
     space = target.problem.space
-    with np.errstate(all="ignore"):
-        low, high = space.prior_quantile(np.array([[0.16], [0.84]]) * np.ones(x.shape[-1]))
-        return np.where(space.improper, 10 * np.maximum(np.abs(x), 1), (high - low) / 2)
+    return np.where(space.improper, 10 * np.maximum(np.abs(x), 1), prior_deviations(space))
 
 
 def covariance(precision: Floats, widths: Floats) -> Floats:
@@ -41,11 +43,49 @@ def covariance(precision: Floats, widths: Floats) -> Floats:
     return (axes / values.clip(1e-11)[..., None, :]) @ axes.mT * scale / norm
 
 
+def local_covariance(target: Target, point: Points, beta: float, tally: Tally) -> Floats:
+    """The Laplace covariance of the power posterior at one point."""
+    local = covariance(beta * information(target, point, tally), prior_widths(target, point.x[0]))
+    if "lin" in target.problem.space.scales:
+        return _probed(target, point, beta, local, tally)
+    return local
+
+
 def local_covariances(target: Target, points: Points, beta: Floats, tally: Tally) -> Floats:
-    """(n, d, d): the Laplace covariance at each point. Repeated points cost nothing."""
-    _, first, repeat = np.unique(points.x, axis=0, return_index=True, return_inverse=True)
-    precisions = np.array([information(target, points[i : i + 1], tally) for i in first])
-    return covariance(beta[:, None, None] * precisions[repeat], prior_widths(target, points.x))
+    """(n, d, d): `local_covariance` at each point and its beta. Repeats cost nothing."""
+    keys = np.c_[points.x, beta]
+    _, first, repeat = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    distinct = [local_covariance(target, points[i : i + 1], beta[i], tally) for i in first]
+    return np.array(distinct)[repeat]
+
+
+def off_bounds(target: Target, x: Floats) -> Floats:
+    """Just off the bounds, where a prior may vanish or diverge."""
+    lower, upper = target.support
+    nudge = 1e-9 * prior_widths(target, x)
+    return x.clip(lower + nudge, upper - nudge)
+
+
+def _probed(target: Target, point: Points, beta: float, local: Floats, tally: Tally) -> Floats:
+    """`local`, narrowed along any axis on which the density is gone within one deviation.
+
+    Where the model turns back short of the data, the Fisher information is zero and leaves the
+    prior's width. On a linear scale that can be a million times too much.
+    """
+    widths = prior_widths(target, point.x[0])
+    variances, axes = np.linalg.eigh(local / np.outer(widths, widths))
+    steps = (axes * np.sqrt(variances.clip(1e-300))).T * widths
+    wide, allowed = np.arange(len(steps)), GROSS_DROP
+    for attempt in range(30):
+        probes = target.evaluate(
+            off_bounds(target, point.x + np.r_[steps[wide], -steps[wide]]), tally
+        )
+        drops = point.log_density(beta) - probes.log_density(beta).reshape(2, -1).max(axis=0)
+        wide, allowed = wide[drops > allowed], FAIR_DROP
+        if not wide.size:
+            return steps.T @ steps if attempt else local
+        steps[wide] /= 3
+    return local
 
 
 def _differenced(target: Target, point: Points, tally: Tally) -> Floats:

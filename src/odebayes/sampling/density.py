@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
+from odebayes.problem.priors import ONE_SIGMA
 from odebayes.sampling.coordinates import Coordinates
 
 
@@ -23,6 +24,8 @@ class Box:
         self.improper = np.isinf(self.upper - self.lower)
         self.scales = ("lin",) * len(self.lower)
         self._height = -np.log(np.where(self.improper, 1.0, self.upper - self.lower))
+        with np.errstate(invalid="ignore"):
+            self.prior_range = self.prior_quantile(ONE_SIGMA)
 
     def log_prior_terms(self, x: Floats) -> Floats:
         return np.where((x >= self.lower) & (x <= self.upper), self._height, -np.inf)

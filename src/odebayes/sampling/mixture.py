@@ -83,6 +83,11 @@ class Mixture:
         power = (self.dof + white.shape[-1]) / 2
         return self._log_heights[:, None] - power * np.log1p(np.vecdot(white, white) / self.dof)
 
+    def log_shares(self, z: Floats) -> Floats:
+        """(component, n): the log probability that each point belongs to each component."""
+        terms = self.log_terms(self.whiten(z))
+        return terms - log_total(terms)
+
     @cached_property
     def _whiteners(self) -> Floats:
         return np.linalg.inv(self.factors).mT.copy()

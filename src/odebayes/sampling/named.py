@@ -3,7 +3,6 @@
 import numpy as np
 
 from odebayes.arrays import Floats
-from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.sampling.hierarchical import Hierarchical
 from odebayes.sampling.kernel import Kernel, Sampler
 from odebayes.sampling.metropolis import AdaptiveMetropolis, Metropolis
@@ -22,8 +21,6 @@ def named_sampler(
     `covariance`, (n, d, d), is a first guess at the posterior's. Chains that only assist start
     with their reported chain, or at the rows of `helpers` in turn.
     """
-    if method not in MEMBERS:
-        raise OdeBayesError(f"There is no sampler {method!r}.{did_you_mean(method, MEMBERS)}")
     count, members = len(points), MEMBERS[method]
     rows = np.repeat(np.arange(count), members)
     points = points[rows]

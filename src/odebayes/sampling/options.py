@@ -1,9 +1,10 @@
 """What a sampling run is asked for."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 
-from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.arguments import require_choice, require_counts
+from odebayes.errors import OdeBayesError
 from odebayes.sampling.diagnostics import LEAST_DRAWS, LEAST_ESS
 from odebayes.sampling.named import MEMBERS
 
@@ -25,19 +26,8 @@ class SampleOptions:
     beta: float = 1.0
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise OdeBayesError(
-                f"There is no sampler {self.method!r}.{did_you_mean(str(self.method), METHODS)} "
-                f"The samplers are {', '.join(METHODS)}."
-            )
-        for name, least in (("seed", 0), ("chains", 2), ("budget", 1), ("draws", LEAST_DRAWS)):
-            value = getattr(self, name)
-            if value is None and name in ("chains", "draws"):
-                continue
-            if not (isinstance(value, Integral) and int(value) >= least):
-                raise OdeBayesError(
-                    f"{name} must be a whole number of at least {least}, not {value!r}."
-                )
+        require_choice("sampler", self.method, METHODS)
+        require_counts(self, seed=0, chains=2, budget=1, draws=LEAST_DRAWS)
         if not (isinstance(self.ess, Real) and LEAST_ESS <= self.ess < float("inf")):
             raise OdeBayesError(
                 f"ess must be at least {LEAST_ESS}, which convergence needs, not {self.ess!r}. "

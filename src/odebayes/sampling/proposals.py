@@ -32,7 +32,7 @@ class Leap(Proposal):
         z = coordinates.unbound(x)
         white = mixture.whiten(z)
         terms = mixture.log_terms(white)
-        component = _choose(rng, terms)
+        component = choose(rng, terms)
         own = white[component, np.arange(len(x))]
         # Given its latent precision, a t is a normal.
         precision = rng.chisquare(mixture.dof + x.shape[1], len(x))
@@ -58,12 +58,11 @@ class Walk(Proposal):
 
     def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
         mixture, rows = self.mixture, np.arange(len(x))
-        before = mixture.log_terms(mixture.whiten(x))
-        component = _choose(rng, before)
+        before = mixture.log_shares(x)
+        component = choose(rng, before)
         noise = rng.standard_normal(x.shape) * step[:, None]
         new = x + np.matvec(mixture.factors[component], noise)
-        after = mixture.log_terms(mixture.whiten(new))
-        return new, ((after - log_total(after)) - (before - log_total(before)))[component, rows]
+        return new, (mixture.log_shares(new) - before)[component, rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +91,6 @@ class Charted(Proposal):
         return chart.bound(new), correction + chart.log_jacobian(new) - chart.log_jacobian(z)
 
 
-def _choose(rng: np.random.Generator, log_weights: Floats) -> Indices:
-    """For each column, a row."""
+def choose(rng: np.random.Generator, log_weights: Floats) -> Indices:
+    """For each column, a row, by Gumbel's trick."""
     return (log_weights + rng.gumbel(size=log_weights.shape)).argmax(axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Multistart
-from odebayes.sampling.curvature import covariance, information, prior_widths
+from odebayes.sampling.curvature import local_covariance, off_bounds, prior_widths
 from odebayes.sampling.density import Density
 from odebayes.sampling.mixture import cholesky, log_volume
 from odebayes.sampling.target import Points, Tally, Target
@@ -18,8 +18,6 @@ CLIMBS = 16
 MOST_EXAMINED = 100
 MOST_SEEDS = 32
 HEAVY_GAP = 2.0
-# Falls of the log density over one standard deviation: one that is surely wrong, and one to accept.
-GROSS_DROP, FAIR_DROP = 1000.0, 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,30 +44,8 @@ def mass_margin(size: int) -> float:
 
 def laplace(target: Target, point: Points, beta: float, tally: Tally) -> tuple[Floats, float]:
     """The covariance at one point, and the log of the volume that it spans."""
-    local = covariance(beta * information(target, point, tally), prior_widths(target, point.x[0]))
-    if "lin" in target.problem.space.scales:
-        local = _probed(target, point, beta, local, tally)
+    local = local_covariance(target, point, beta, tally)
     return local, float(log_volume(cholesky(local))) + len(local) / 2 * np.log(2 * np.pi)
-
-
-def _probed(target: Target, point: Points, beta: float, local: Floats, tally: Tally) -> Floats:
-    """`local`, narrowed along any axis on which the density is gone within one deviation.
-
-    Where the model turns back short of the data, the Fisher information is zero and leaves the
-    prior's width. On a linear scale that can be a million times too much.
-    """
-    widths = prior_widths(target, point.x[0])
-    variances, axes = np.linalg.eigh(local / np.outer(widths, widths))
-    steps = (axes * np.sqrt(variances.clip(1e-300))).T * widths
-    wide, allowed = np.arange(len(steps)), GROSS_DROP
-    for attempt in range(30):
-        probes = target.evaluate(_inside(target, point.x + np.r_[steps[wide], -steps[wide]]), tally)
-        drops = point.log_density(beta) - probes.log_density(beta).reshape(2, -1).max(axis=0)
-        wide, allowed = wide[drops > allowed], FAIR_DROP
-        if not wide.size:
-            return steps.T @ steps if attempt else local
-        steps[wide] /= 3
-    return local
 
 
 def missing_modes(fit: Multistart) -> str:
@@ -97,8 +73,10 @@ def find_seeds(target: Target, candidates: Candidates) -> Seeds:
     if isinstance(target.problem, Density):
         # No fit has looked for its optima.
         origins = np.r_[x, drawn.x[:CLIMBS]] if proper else x
-        x = np.vstack([x, *(_climb(target, origin, tally) for origin in _inside(target, origins))])
-    points = target.evaluate(_inside(target, x), tally)
+        x = np.vstack(
+            [x, *(_climb(target, origin, tally) for origin in off_bounds(target, origins))]
+        )
+    points = target.evaluate(off_bounds(target, x), tally)
     heights = points.log_density(beta)
     order = [i for i in np.argsort(-heights, kind="stable") if heights[i] > -np.inf]
     if not order:
@@ -143,13 +121,6 @@ def _climb(target: Target, x: Floats, tally: Tally) -> Floats:
 
     bounds, options = Bounds(lower / widths, upper / widths), {"maxiter": 100, "ftol": 1e-6}
     return widths * minimize(descent, x / widths, jac=True, bounds=bounds, options=options).x
-
-
-def _inside(target: Target, x: Floats) -> Floats:
-    """Just off the bounds, where a prior may vanish or diverge."""
-    lower, upper = target.support
-    nudge = 1e-9 * prior_widths(target, x)
-    return x.clip(lower + nudge, upper - nudge)
 
 
 def _spread_out(distances: Floats, log_masses: Floats, size: int) -> list[int]:

@@ -7,6 +7,7 @@ import numpy as np
 from odebayes.arrays import Floats
 from odebayes.sampling.diagnostics import LEAST_ESS, LEAST_TAIL_ESS, MOST_RHAT
 from odebayes.sampling.run import Draws
+from odebayes.wording import listing
 
 NOTABLE_FAILURES = 0.01
 MOST_NAMED = 8
@@ -51,9 +52,7 @@ def verdict(draws: Draws, names: Sequence[str]) -> str:
 def _objections(draws: Draws, names: Sequence[str], figures: str) -> list[str]:
     checks, options = draws.diagnostics, draws.options
     failing = [names[i] for i in np.argsort(checks.ess_bulk) if not checks.passed[i]]
-    if len(failing) > MOST_NAMED:
-        failing[MOST_NAMED - 1 :] = [f"{len(failing) - MOST_NAMED + 1} more"]
-    where = f" in {', '.join(failing)}" if failing else ""
+    where = f" in {listing(failing, most=MOST_NAMED)}" if failing else ""
     sentences = [f"Not converged{where}: {figures}."]
     if failing:
         sentences.append(

@@ -1,13 +1,16 @@
 """`ob.analyze`: the main job, which runs the stages one after another."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from odebayes.stages.fit import fit as run_fit
 from odebayes.stages.predict import predict
 from odebayes.stages.profile import profile
-from odebayes.stages.run import Run, saved_result
+from odebayes.stages.result import Result
+from odebayes.stages.run import saved_result
 from odebayes.stages.sample import sample
+from odebayes.stages.saved import Run
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
@@ -19,25 +22,34 @@ def analyze(
     *,
     starts: int | None = None,
     method: str = "auto",
+    budget: int | None = None,
     by: str | None = None,
     seed: int = 0,
     workers: int | None = None,
     executor: Any = None,
+    on_result: Callable[[Result], object] = lambda result: None,
 ) -> Run:
-    """Fit, profile, sample and predict, saving each stage in `out` and the report after each.
+    """Fit, profile, sample and predict, saving each stage in `out` and the report as it goes.
 
-    `method` names the sampler. Calling it again with the same `out` resumes.
+    `method` and `budget` are the sampler's. `on_result` is called with each stage's result.
+    Calling it again with the same `out` resumes, and keeps starts and draws that were added since.
     """
     common: dict[str, Any] = {"seed": seed, "workers": workers, "executor": executor, "out": out}
 
-    def reported[R](result: R) -> R:
-        Run(out).report()
+    def finished[R: Result](result: R, worth_reporting: bool = False) -> R:
+        on_result(result)
+        if worth_reporting:
+            Run(out).report()
         return result
 
-    # A saved fit may have more starts than the default.
     fit = saved_result("fit", problem, out) if starts is None and by is None else None
-    fit = fit or reported(run_fit(problem, starts=starts, by=by, **common))
-    profiles = reported(profile(problem, fit, **common))
-    posterior = sample(problem, fit if by else profiles, method=method, **common)
-    reported(predict(problem, posterior, **common))
+    fit = fit or run_fit(problem, starts=starts, by=by, **common)
+    started = Run(out).stages
+    finished(fit, "profiles" not in started)
+    profiles = finished(profile(problem, fit, **common), "posterior" not in started)
+    earlier = Run(out).options("posterior") or {}
+    effort = {name: earlier[name] for name in ("ess", "budget") if name in earlier}
+    effort |= {} if budget is None else {"budget": budget}
+    posterior = finished(sample(problem, fit if by else profiles, method, **effort, **common))
+    finished(predict(problem, posterior, **common), worth_reporting=True)
     return Run(out)

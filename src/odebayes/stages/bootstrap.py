@@ -1,16 +1,16 @@
 """`ob.bootstrap`: whether the model explains the data. `ob.simulate_data`: one simulated set."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from odebayes.arguments import require_count
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Multistart
+from odebayes.problem.scales import linear
 from odebayes.profiling.profiles import is_costly, threshold_of
-from odebayes.profiling.tables import linear
 from odebayes.resampling.bootstrap import (
     LEAST_REPLICATES,
     Resampling,
@@ -20,9 +20,8 @@ from odebayes.resampling.bootstrap import (
 )
 from odebayes.stages.group_results import BootstrapByGroup
 from odebayes.stages.grouping import by_group
-from odebayes.stages.profile import checked_fit
 from odebayes.stages.result import Result
-from odebayes.stages.run import Out, open_stage
+from odebayes.stages.run import Out, fit_for, open_stage
 from odebayes.tasks import generator
 
 if TYPE_CHECKING:
@@ -126,10 +125,9 @@ def bootstrap(
     threshold, space = threshold_of(level), problem.space
     if replicates is None:
         replicates = 200 if is_costly(problem) else 500
-    if not (isinstance(replicates, Integral) and replicates >= LEAST_REPLICATES):
-        raise OdeBayesError(f"replicates is {replicates!r}. Ask for at least {LEAST_REPLICATES}.")
+    replicates = require_count("replicates", replicates, LEAST_REPLICATES)
     place = {"out": out, "workers": workers, "executor": executor}
-    fit = checked_fit(problem, fit, starts=starts, seed=seed, **place)
+    fit = fit_for(problem, fit, starts=starts, seed=seed, **place)
     options = {"replicates": replicates, "level": level, "seed": seed}
     extends = ("replicates", "level")
     with open_stage("bootstrap", problem, options, extends=extends, basis=fit, **place) as stage:

@@ -9,13 +9,14 @@ from typing import Any
 import pandas as pd
 
 from odebayes import __version__
-from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.arguments import as_list, require_choice
+from odebayes.errors import OdeBayesError
 from odebayes.exchange import fitted, names
-from odebayes.exchange.layout import listing
 from odebayes.problem.archives import pack
 from odebayes.problem.deriving import with_nominal
 from odebayes.problem.problem import Problem
-from odebayes.stages.run import Run
+from odebayes.stages.saved import Run
+from odebayes.wording import listing
 from odebayes.workflow.handover import Content, hand_over
 
 _OF_FIT, _OF_DRAWS = ("sbml", "petab", "combine"), ("netcdf", "csv")
@@ -41,8 +42,8 @@ def export(
         raise OdeBayesError("Give `out`, the folder to write to.")
     folder = source.path / "export" if out is None else Path(out).expanduser()
     fit, posterior = _results(source)
-    formats = _checked(_listed(formats), fit, posterior)
-    if (conditions := _listed(conditions)) and "sbml" not in formats:
+    formats = _checked(as_list(formats), fit, posterior)
+    if (conditions := as_list(conditions)) and "sbml" not in formats:
         raise OdeBayesError("A condition is exported as SBML. Add that format, from a fit.")
     if by := getattr(posterior if fit is None else fit, "by", None):
         files: dict[str, Content] = {}
@@ -78,13 +79,9 @@ def _results(source: Any) -> tuple[Any, Any]:
 
 
 def _checked(asked: list[str], fit: Any, posterior: Any) -> list[str]:
-    known = (*_OF_FIT, *_OF_DRAWS)
     possible = [*_OF_FIT * (fit is not None), *_OF_DRAWS * (posterior is not None)]
     for name in asked:
-        if name not in known:
-            raise OdeBayesError(
-                f"{name!r} is not a format.{did_you_mean(name, known)} Use {listing(known, 'or')}."
-            )
+        require_choice("format", name, (*_OF_FIT, *_OF_DRAWS))
         if name not in possible:
             stage = "fit" if name in _OF_FIT else "sample"
             raise OdeBayesError(f"{name} needs the result of `odebayes {stage}`. Run that first.")
@@ -187,7 +184,3 @@ def _write_csv(posterior: Any, path: Path) -> None:
 
 def _within(folder: str, files: dict[str, Content]) -> dict[str, Content]:
     return {f"{folder}/{name}": content for name, content in files.items()}
-
-
-def _listed(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

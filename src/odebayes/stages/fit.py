@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from odebayes.arrays import Floats
-from odebayes.errors import OdeBayesError
+from odebayes.arguments import require_points
 from odebayes.fitting.multistart import FitOptions, Multistart, multistart
 from odebayes.stages.group_results import FitByGroup
 from odebayes.stages.grouping import by_group
@@ -29,6 +27,13 @@ class Fit(Multistart, Result):
         columns = {"estimate": self.x, "lower_bound": space.lower, "upper_bound": space.upper}
         values = {name: space.to_linear(x) for name, x in columns.items()}
         return pd.DataFrame(values, index=pd.Index(space.ids, name="parameter"))
+
+    @property
+    def caution(self) -> str:
+        from odebayes.report import residuals
+
+        scores = residuals.normal_scores(self.problem, self.x)
+        return residuals.caution(residuals.by_observable(self.problem, scores))
 
     def overview(self) -> pd.DataFrame:
         return self.parameters
@@ -70,7 +75,7 @@ def fit(
     Another `method` runs 20 starts and reports each as that optimiser leaves it; a stochastic one
     stops after `evaluations`, by default 10,000. `spread="random"` draws the starts independently.
     """
-    points = None if guesses is None else _checked(guesses, problem)
+    points = None if guesses is None else require_points("Guess", guesses, problem)
     options = FitOptions(starts, seed, points, method, spread, evaluations)
     with open_stage(
         "fit",
@@ -84,21 +89,3 @@ def fit(
         return stage.saved or stage.save(
             Fit.of(multistart(problem, options, stage.runner), problem=problem)
         )
-
-
-def _checked(guesses: ArrayLike, problem: "Problem") -> Floats:
-    space, points = problem.space, np.atleast_2d(np.asarray(guesses, dtype=float))
-    if points.shape[1:] != (len(space),):
-        raise OdeBayesError(
-            f"guesses has shape {points.shape}. Give each guess {len(space)} values, one for each "
-            "of `problem.parameter_ids`."
-        )
-    margin = 1e-9 * space.large_step(points)
-    inside = (points >= space.lower - margin) & (points <= space.upper + margin)
-    for row, column in np.argwhere(~inside):
-        raise OdeBayesError(
-            f"Guess {row + 1} has {space.ids[column]} = {points[row, column]:g}, outside "
-            f"[{space.lower[column]:g}, {space.upper[column]:g}]. Give guesses on the estimation "
-            f"scale ({space.scales[column]})."
-        )
-    return points

@@ -1,11 +1,12 @@
 """A problem from a model and a plain table."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from odebayes.arguments import Names, as_list
 from odebayes.errors import OdeBayesError
 from odebayes.exchange.drafting import draft
 from odebayes.exchange.layout import Hints
@@ -14,8 +15,6 @@ from odebayes.problem.loading import Source, read_model
 from odebayes.problem.problem import Problem
 from odebayes.problem.sheets import read_data_table, text_frame
 from odebayes.workflow.handover import hand_over
-
-type Names = str | Sequence[str]
 
 
 def init(
@@ -58,12 +57,12 @@ def init(
     formulas = {"": observe} if isinstance(observe, str) else observe or {}
     hints = Hints(
         time=None if time is None else str(time),
-        values=_listed(values),
+        values=as_list(values),
         observable=observable,
         group=group,
         condition=condition,
-        sd=_listed(sd),
-        ignore=_listed(ignore),
+        sd=as_list(sd),
+        ignore=as_list(ignore),
         observe={str(name): formula for name, formula in formulas.items()},
         sets=sets or {},
         time_unit=time_unit,
@@ -77,7 +76,7 @@ def init(
     if table.empty:
         raise OdeBayesError(f"{table.attrs['source']}: the table has no rows. Fill them in.")
     drafted = draft(
-        sbml, source, table, hints, noise=noise, estimate=_listed(estimate), fixed=_listed(fix)
+        sbml, source, table, hints, noise=noise, estimate=as_list(estimate), fixed=as_list(fix)
     )
     folder = None if out is None else Path(out).expanduser()
     name = folder.resolve().name if folder else Path(source).stem
@@ -86,14 +85,11 @@ def init(
         textwrap.fill(
             note, 100, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
         )
-        for note in (*drafted.notes, *findings)
+        # What needs the user's hand comes last, where it stays in view.
+        for note in (*sorted(drafted.notes, key=lambda note: " NOT " in note), *findings)
     )
     if folder:
         hand_over(folder, {**problem.tables.files(), "assumptions.txt": f"{notes}\n".encode()})
     print(f"Read {len(problem.observed):,} measurements from {table.attrs['source']}. Assumed:")
     print(notes)
     return problem
-
-
-def _listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +16,7 @@ from odebayes.sampling.run import Draws
 from odebayes.stages.group_results import PredictionsByGroup
 from odebayes.stages.grouping import by_group
 from odebayes.stages.result import Result
-from odebayes.stages.run import Out, open_stage, saved_result
-from odebayes.workflow.directory import RunDirectory, StageFolder, describe_options
+from odebayes.stages.run import Out, open_stage, require_result_of, saved_result, stage_name
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
@@ -118,27 +116,13 @@ def predict(
         return stage.save(result)
 
 
-def stage_name(first: str, options: Any, out: Out) -> str:
-    """A run keeps every request: one under the name `first`, the next as `first_2`, and so on."""
-    for number in count(1):
-        name = first if number == 1 else f"{first}_{number}"
-        settings = None if out is None else StageFolder(RunDirectory(out), name).settings()
-        if not settings or settings["options"] == describe_options(options):
-            break
-    return name
-
-
 def _check_posterior(problem: "Problem", posterior: Any) -> None:
     if not (isinstance(posterior, Draws) and isinstance(posterior, Result)):
         raise OdeBayesError(
             f"Predictions need the result of ob.sample, not a {type(posterior).__name__}. Pass "
             "that, or leave it out."
         )
-    if getattr(posterior.problem, "fingerprint", None) != problem.fingerprint:
-        raise OdeBayesError(
-            f"The posterior is not that of {problem.name}: the model or the tables differ. Pass "
-            "the problem that was sampled, and ask for other experiments with `conditions`."
-        )
+    require_result_of(problem, posterior, "posterior")
     if posterior.options.beta != 1:
         raise OdeBayesError(
             f"These draws are from the power posterior at beta = {posterior.options.beta:g}, whose "

@@ -1,14 +1,14 @@
 """`ob.profile`: which parameters the data determine, and within which intervals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from odebayes.arguments import places_of
 from odebayes.arrays import Floats
-from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.fitting.basins import SAME_LEVEL
 from odebayes.fitting.multistart import Multistart
 from odebayes.profiling.axes import ParameterAxis
@@ -18,7 +18,7 @@ from odebayes.stages.fit import Fit
 from odebayes.stages.group_results import ProfilesByGroup
 from odebayes.stages.grouping import by_group
 from odebayes.stages.result import Result
-from odebayes.stages.run import Out, fit_for, open_stage
+from odebayes.stages.run import Out, fit_for, improved, open_stage
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
@@ -70,8 +70,7 @@ class Profiles(ProfileSet, Result):
         """A panel for each parameter."""
         from odebayes.report import profile as figures
 
-        names = list(self.intervals.index)
-        return figures.plot(self, chosen(names, parameters, "among the profiles"))
+        return figures.plot(self, places_of(parameters, self.intervals.index, "among the profiles"))
 
     def section(self) -> "Section":
         from odebayes.report import profile as figures
@@ -99,9 +98,9 @@ def profile(
     run with `starts` and `seed`; the profiles themselves draw no random numbers.
     """
     threshold, space = threshold_of(level), problem.space
-    indices = chosen(space.ids, parameters, f"estimated in {problem.name}")
+    indices = places_of(parameters, space.ids, f"estimated in {problem.name}")
     place = {"out": out, "workers": workers, "executor": executor}
-    fit = checked_fit(problem, fit, starts=starts, seed=seed, adopt=not prior, **place)
+    fit = fit_for(problem, fit, starts=starts, seed=seed, adopt=not prior, **place)
     options = {"parameters": None if parameters is None else indices, "level": level}
     name = "profiles" if prior else "likelihood_profiles"
     with open_stage(name, problem, options, extends=options, basis=fit, **place) as stage:
@@ -113,41 +112,17 @@ def profile(
         labels = pd.Index([space.ids[index] for index in indices], name="parameter")
         bases = [space.scales[index] for index in indices]
         gain = max(fit.objective - found.optima[0].objective, 0.0) if prior else 0.0
-        improved = fit.adopting(found.optima[0], "found by a profile") if gain > SAME_LEVEL else fit
+        fit = improved(fit, found) if prior else fit
         result = Profiles.of(
             found,
             intervals=interval_table(found, labels, bases, space.ids),
             sets=set_table(found, labels, bases),
             curves=curve_table(found, labels, bases),
-            multistart=Multistart(*(getattr(improved, f.name) for f in fields(Multistart))),
+            multistart=Multistart(*(getattr(fit, f.name) for f in fields(Multistart))),
             gain=gain,
             problem=problem,
         )
         return stage.save(result)
-
-
-def chosen(known: Sequence[str], names: str | Iterable[str] | None, where: str) -> list[int]:
-    """The places in `known` of `names`, by default of all."""
-    names = list(known if names is None else [names] if isinstance(names, str) else names)
-    for name in names:
-        if name not in known:
-            raise OdeBayesError(
-                f"The parameter {name!r} is not {where}.{did_you_mean(str(name), known)}"
-            )
-    if not names:
-        raise OdeBayesError(f"No parameter is chosen. Name one that is {where}.")
-    return [known.index(name) for name in dict.fromkeys(names)]
-
-
-def checked_fit(problem: "Problem", fit: Any, **options: Any) -> Fit:
-    """As `fit_for`. Profiles stand for the fit that they ended with."""
-    fit = fit.fit if isinstance(fit, Profiles) else fit
-    if not (fit is None or isinstance(fit, Multistart)):
-        raise OdeBayesError(
-            f"fit must be the result of ob.fit, not a {type(fit).__name__}. To start from a point "
-            "of your own, pass ob.fit(problem, starts=0, guesses=x)."
-        )
-    return fit_for(problem, fit, **options)
 
 
 def starts_near_optima(fit: Multistart, threshold: float, prior: bool) -> Floats:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from odebayes.arguments import places_of, require_count
 from odebayes.errors import OdeBayesError
+from odebayes.problem.scales import linear
 from odebayes.profiling.profiles import threshold_of
 from odebayes.profiling.surface import Surface, run_surface
-from odebayes.profiling.tables import linear
-from odebayes.stages.predict import stage_name
-from odebayes.stages.profile import checked_fit, chosen, starts_near_optima
+from odebayes.stages.profile import starts_near_optima
 from odebayes.stages.result import Result
-from odebayes.stages.run import Out, open_stage
+from odebayes.stages.run import Out, fit_for, open_stage, stage_name
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
@@ -93,13 +93,12 @@ def profile_pair(
 ) -> PairProfile:
     """Profile over two `parameters` at once, with `grid` points along each."""
     threshold, space = threshold_of(level, 2), problem.space
-    indices = chosen(space.ids, parameters, f"estimated in {problem.name}")
+    indices = places_of(parameters, space.ids, f"estimated in {problem.name}")
     if len(indices) != 2:
         raise OdeBayesError(f"A pair is two different parameters, not {parameters!r}.")
-    if grid is not None and grid < 3:
-        raise OdeBayesError(f"grid is {grid}. Ask for at least 3 points along each parameter.")
+    grid = None if grid is None else require_count("grid", grid, 3)
     place = {"out": out, "workers": workers, "executor": executor}
-    fit = checked_fit(problem, fit, starts=starts, seed=seed, **place)
+    fit = fit_for(problem, fit, starts=starts, seed=seed, **place)
     names = tuple(space.ids[index] for index in indices)
     options = {"parameters": names, "level": level, "prior": prior, "grid": grid}
     name = stage_name("pair_profile", options, out)

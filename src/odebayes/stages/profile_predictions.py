@@ -16,10 +16,9 @@ from odebayes.prediction.request import Conditions, request_for
 from odebayes.profiling.axes import PredictionAxis
 from odebayes.profiling.profiles import ProfileSet, run_profiles, threshold_of
 from odebayes.profiling.tables import curve_table, interval_table, set_table, summary
-from odebayes.stages.predict import stage_name
-from odebayes.stages.profile import Profiles, checked_fit, profile, starts_near_optima
+from odebayes.stages.profile import Profiles, profile, starts_near_optima
 from odebayes.stages.result import Result
-from odebayes.stages.run import Out, open_stage, saved_result
+from odebayes.stages.run import Out, fit_for, open_stage, saved_result, stage_name
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
@@ -88,7 +87,7 @@ def profile_predictions(
     problem.with_measurements(rows, layout.conditions)
     place = {"out": out, "workers": workers, "executor": executor}
     earlier = saved_result("profiles", problem, out) if fit is None and not starts else fit
-    fit = checked_fit(problem, fit, starts=starts, seed=seed, **place)
+    fit = fit_for(problem, fit, starts=starts, seed=seed, **place)
     options = {**vars(request), "prior": prior}
     name = stage_name("prediction_profiles", options, out)
     with open_stage(name, problem, options, basis=fit, **place) as stage:

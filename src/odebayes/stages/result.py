@@ -1,5 +1,6 @@
 """What every public result can do."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -45,6 +46,11 @@ class Result:
         names = [name for name, entry in record.__dataclass_fields__.items() if entry.init]
         return cls(**({name: getattr(record, name) for name in names} | others))
 
+    @property
+    def caution(self) -> str:
+        """What limits the meaning of the result, however soundly it was computed."""
+        return ""
+
     def plot(self) -> Any:
         """The result's main figure."""
         raise NotImplementedError
@@ -64,22 +70,38 @@ class Result:
     def __repr__(self) -> str:
         table = self.overview()
         if table is None:
-            return self._headline()
-        text = table.to_string(max_rows=30, min_rows=20, float_format="{:.6g}".format)
-        return f"{self._headline()}\n{text}"
+            return self.headline()
+        return f"{self.headline()}\n{table_as_text(table)}"
 
     def _repr_html_(self) -> str:
-        table = self.overview()
-        rows = "" if table is None else table.to_html(max_rows=30, float_format="{:.6g}".format)
-        return f"<p>{escape(self._headline())}</p>{rows}"
+        return as_html([self], self.overview())
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
+        """The verdict, after what it is about."""
         problem = vars(self)["problem"]
         notes = ["simulated data"] * getattr(problem, "simulated", False)
         notes += ["UNRELIABLE"] * (not self.reliable)
         name = getattr(problem, "name", None)
         subject = f"{type(self).__name__} of {name}" if name else type(self).__name__
         return f"{subject}{''.join(f' ({note})' for note in notes)}: {self.verdict}"
+
+
+def table_as_text(table: "pd.DataFrame") -> str:
+    return table.to_string(max_rows=30, min_rows=20, float_format="{:.6g}".format)
+
+
+def as_html(results: Iterable[Result], table: "pd.DataFrame | None", title: str = "") -> str:
+    """For a notebook: each verdict beside a bar in the report's colours, then the table."""
+    parts = [f"<p><b>{escape(title)}</b></p>"] if title else []
+    for result in results:
+        tone = "#009e73" if result.reliable else "#d55e00"
+        for color, text in ((tone, result.headline()), ("#e69f00", result.caution)):
+            bar = f"border-left: 4px solid {color}; padding-left: .6em; white-space: pre-line"
+            parts += [f'<p style="{bar}">{escape(text)}</p>'] if text else []
+    if table is not None:
+        parts.append(table.to_html(max_rows=30, float_format="{:.6g}".format, na_rep="", border=0))
+    # Names with dollar signs are not mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def _get_problem(result: Result) -> Any:

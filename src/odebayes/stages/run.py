@@ -1,13 +1,15 @@
-"""Running a stage in a run directory, and opening what was saved."""
+"""Running a stage in a run directory, on the results of the stages before it."""
 
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import is_dataclass, replace
+from dataclasses import is_dataclass
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from odebayes.errors import OdeBayesError
-from odebayes.fitting.basins import SAME_LEVEL
+from odebayes.fitting.multistart import Multistart
+from odebayes.profiling.profiles import ProfileSet
 from odebayes.stages.result import Result
 from odebayes.tasks import Runner
 from odebayes.workflow.directory import (
@@ -16,29 +18,10 @@ from odebayes.workflow.directory import (
     describe_options,
     result_digest,
 )
-from odebayes.workflow.files import replacing
 from odebayes.workflow.records import field_name, saved_fields
 from odebayes.workflow.runner import StageRunner
 
-if TYPE_CHECKING:
-    from odebayes.report.page import Section
-
 type Out = Path | str | None
-
-# In the report's order. A stage may have a number after its name; others follow these.
-STAGES = (
-    "fit",
-    "profiles",
-    "likelihood_profiles",
-    "pair_profile",
-    "prediction_profiles",
-    "scalings",
-    "posterior",
-    "bootstrap",
-    "predictions",
-    "evidence",
-    "comparison",
-)
 
 
 class Stage:
@@ -122,6 +105,16 @@ def saved_result(name: str, problem: Any, out: Out) -> Any:
     return StageFolder(directory, name).read(problem)
 
 
+def stage_name(first: str, options: Any, out: Out) -> str:
+    """A run keeps every request: one under the name `first`, the next as `first_2`, and so on."""
+    for number in count(1):
+        name = first if number == 1 else f"{first}_{number}"
+        settings = None if out is None else StageFolder(RunDirectory(out), name).settings()
+        if not settings or settings["options"] == describe_options(options):
+            break
+    return name
+
+
 def fit_for(
     problem: Any,
     fit: Any,
@@ -135,140 +128,44 @@ def fit_for(
 ) -> Any:
     """The fit that a later stage builds on: `fit`, else the one in `out`, else a new one.
 
-    With `adopt`, a saved fit includes any better optimum that its profiles found.
+    Profiles stand for the fit that they ended with. With `adopt`, a fit that was not given
+    includes any better optimum that the profiles in `out` have found.
     """
-    if fit is None and starts is None:
-        fit = saved_result("fit", problem, out)
-        if fit and adopt and out is not None:
-            fit = _improved(RunDirectory(out), problem) or fit
+    if isinstance(fit, ProfileSet):
+        fit = getattr(fit, "fit", fit)
     if fit is None:
         from odebayes.stages.fit import fit as run_fit
 
-        count: dict[str, Any] = {} if starts is None else {"starts": starts}
-        return run_fit(problem, seed=seed, out=out, workers=workers, executor=executor, **count)
+        fit = saved_result("fit", problem, out) if starts is None else None
+        if fit is None:
+            place = {"out": out, "workers": workers, "executor": executor}
+            fit = run_fit(problem, starts=starts, seed=seed, **place)
+        if adopt:
+            fit = improved(fit, saved_result("profiles", problem, out))
     if by := getattr(fit, "by", None):
         raise OdeBayesError(
             f"The fit is by {by}. Add --by {by} (by= in Python), or choose another --out."
         )
-    if not hasattr(fit, "x"):
-        raise OdeBayesError(f"fit is a {type(fit).__name__}. Pass what ob.fit returns, or nothing.")
-    if isinstance(fit, Result) and fit.problem.fingerprint != problem.fingerprint:
+    if not isinstance(fit, Multistart):
         raise OdeBayesError(
-            f"The fit is of {fit.problem.name}, whose model or tables are not those of this "
-            f"problem, {problem.name}. Pass a fit of this problem, or leave it out."
+            f"fit must be the result of ob.fit, not a {type(fit).__name__}. To start from a point "
+            "of your own, pass ob.fit(problem, starts=0, guesses=x)."
         )
+    if isinstance(fit, Result):
+        require_result_of(problem, fit, "fit")
     return fit
 
 
-def _improved(directory: RunDirectory, problem: Any) -> Any:
-    """The fit of the saved profiles, if they started from the saved fit and beat it."""
-    folder = StageFolder(directory, "profiles")
-    profiled = folder.result_settings()
-    fitted = profiled and StageFolder(directory, "fit").result_settings()
-    if not (fitted and profiled and profiled["basis"] == fitted["digest"]):
-        return None
-    profiles = folder.read(problem)
-    return profiles.fit if getattr(profiles, "gain", 0) > SAME_LEVEL else None
+def improved(fit: Any, profiles: Any) -> Any:
+    """`fit` with the best optimum of `profiles` if that is better. Either may be absent."""
+    if isinstance(fit, Multistart) and isinstance(profiles, ProfileSet):
+        return fit.adopting(profiles.optima[0], "found by a profile")
+    return fit
 
 
-class Run:
-    """The results saved in a run directory. Each is read on first use, and is None if absent."""
-
-    def __init__(self, path: Path | str) -> None:
-        self._directory = RunDirectory(path)
-        self._about = self._directory.manifest()["problem"]
-        self._saved_problem = self._directory.problem()
-        self.path = self._directory.path
-        self.name = self._about["name"] or self.path.absolute().name
-
-    @property
-    def problem(self) -> Any:
-        """The problem, from the run's own copy of the inputs."""
-        return self._saved_problem and self._saved_problem.loaded
-
-    @property
-    def stages(self) -> list[str]:
-        """The stages that have been started."""
-        places = {name: place for place, name in enumerate(STAGES)}
-        return sorted(
-            self._directory.stages(),
-            key=lambda name: places.get(name.rstrip("_0123456789"), len(STAGES)),
+def require_result_of(problem: Any, result: Result, kind: str) -> None:
+    if getattr(result.problem, "fingerprint", None) != problem.fingerprint:
+        raise OdeBayesError(
+            f"The {kind} is not that of {problem.name}: its model or tables are not those of this "
+            f"problem. Pass a {kind} of this problem, or leave it out."
         )
-
-    @property
-    def results(self) -> dict[str, Any]:
-        """Every saved result, by stage."""
-        found = {name: getattr(self, name) for name in self.stages}
-        return {name: result for name, result in found.items() if result is not None}
-
-    def options(self, stage: str) -> dict[str, Any] | None:
-        """The options, seed included, that `stage` was last run with."""
-        settings = StageFolder(self._directory, stage).settings()
-        return settings and settings["options"]
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in (*STAGES, *self._directory.stages()):
-            raise AttributeError(f"A run has no {name!r}")
-        result = StageFolder(self._directory, name).read(self._saved_problem)
-        if name == "fit":
-            result = _improved(self._directory, self._saved_problem) or result
-        if result is not None:
-            setattr(self, name, result)
-        return result
-
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *STAGES, *self.stages})
-
-    def __repr__(self) -> str:
-        states = [f"{s} (unfinished)" if self._unfinished(s) else s for s in self.stages]
-        return f"Run of {self.name} in {self.path}: {', '.join(states) or 'no stages'}"
-
-    def report(self, path: Path | str | None = None) -> Path:
-        """Writes the report of all that is saved, by default to report.html in the run."""
-        from odebayes.report.page import Section, write_report
-
-        sections = []
-        facts: dict[str, object] = {}
-        for name in self.stages:
-            folder = StageFolder(self._directory, name)
-            if (result := getattr(self, name)) is not None:
-                sections.append(self._dated(result.section(), folder))
-            if self._unfinished(name):
-                title = f"{name.capitalize().replace('_', ' ')}, in progress"
-                verdict = (
-                    f"This stage has not finished; {folder.tasks.count():,} of its tasks are "
-                    "saved. If it is no longer running, the same command resumes it."
-                )
-                sections.append(Section(title, verdict, False))
-            if settings := folder.settings():
-                facts[f"Options of {name}"] = _listed(settings["options"], "=")
-                facts["Versions"] = _listed(settings["versions"][-1], " ")
-        target = self.path / "report.html" if path is None else Path(path)
-        simulated = self._about["simulated"]
-        with replacing(target) as partial:
-            write_report(partial, self.name, sections, simulated=simulated, facts=facts)
-        return target
-
-    def _dated(self, section: "Section", folder: StageFolder) -> "Section":
-        """Marks a section whose input has been replaced since, as by a fit with more starts."""
-        basis = (folder.result_settings() or {}).get("basis")
-        for name in self.stages:
-            other = StageFolder(self._directory, name).result_settings()
-            if other and basis in other["replaces"] and basis != other["digest"]:
-                note = f"This is built on an earlier {name}; run the stage again to update it."
-                return replace(section, verdict=f"{section.verdict} {note}", reliable=False)
-        return section
-
-    def _unfinished(self, name: str) -> bool:
-        folder = StageFolder(self._directory, name)
-        asked, answered = folder.settings(), folder.result_settings()
-        return not asked or not answered or asked["options"] != answered["options"]
-
-
-def _listed(values: dict[str, Any], joint: str) -> str:
-    return ", ".join(f"{key}{joint}{value}" for key, value in values.items())
-
-
-def open(path: Path | str) -> Run:
-    """The results saved in a run directory: `.fit`, `.profiles`, `.posterior` and so on."""
-    return Run(path)

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from odebayes.arguments import places_of, require_level, require_points
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Multistart
-from odebayes.profiling.tables import linear
+from odebayes.problem.scales import linear
 from odebayes.sampling import summary
 from odebayes.sampling.density import Box, Density
 from odebayes.sampling.options import SampleOptions
@@ -20,9 +21,9 @@ from odebayes.sampling.seeds import missing_modes
 from odebayes.sampling.target import Target
 from odebayes.stages.group_results import PosteriorByGroup
 from odebayes.stages.grouping import by_group
-from odebayes.stages.profile import Profiles, checked_fit, chosen
+from odebayes.stages.profile import Profiles
 from odebayes.stages.result import Result
-from odebayes.stages.run import Out, open_stage, saved_result
+from odebayes.stages.run import Out, fit_for, open_stage, saved_result
 
 if TYPE_CHECKING:
     import xarray
@@ -56,8 +57,7 @@ class Posterior(Draws, Result):
 
     def intervals(self, level: float = 0.95) -> pd.DataFrame:
         """Equal-tailed credible intervals, and the shortest ones on the estimation scale."""
-        if not 0 < level < 1:
-            raise OdeBayesError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+        require_level(level)
         rows = []
         for index in range(len(self.parameter_ids)):
             x = self.x[..., index]
@@ -142,7 +142,7 @@ class Posterior(Draws, Result):
         return pd.Index(self.parameter_ids, name="parameter")
 
     def _places(self, parameters: str | Sequence[str]) -> list[int]:
-        return chosen(self.parameter_ids, parameters, "among those sampled")
+        return places_of(parameters, self.parameter_ids, "among those sampled")
 
     def _linear(self, x: Floats, index: int) -> Floats:
         return linear(x, self.scales[index])
@@ -184,15 +184,10 @@ def sample(
     profiles = fit if isinstance(fit, Profiles) else saved_result("profiles", problem, out)
     basis: Any
     if given or isinstance(problem, Density):
-        points = basis = _checked_points(problem, fit)
+        points = basis = _starting_points(problem, fit)
     else:
-        basis = checked_fit(problem, fit, starts=starts, seed=seed, **place)
-        if not isinstance(profiles, Profiles):
-            profiles = None
-        elif fit is None and profiles.fit.objective < basis.objective:
-            basis = profiles.fit
-        points = basis.known_points(profiles.optima if profiles else ())
-
+        basis = fit_for(problem, fit, starts=starts, seed=seed, **place)
+        points = basis.known_points(profiles.optima if isinstance(profiles, Profiles) else ())
     extends = ("ess", "budget", "draws")
     with open_stage("posterior", problem, options, extends=extends, basis=basis, **place) as stage:
         if stage.saved:
@@ -226,19 +221,11 @@ def density(
     return Density(log_density, Box(*pairs.T), names=names, vectorized=vectorized)
 
 
-def _checked_points(problem: Any, points: ArrayLike | None) -> Floats:
-    space, size = problem.space, len(problem.parameter_ids)
-    if points is None:
-        if np.any(space.improper):
-            raise OdeBayesError("A density with an infinite bound needs a starting point.")
-        return np.empty((0, size))
-    x = np.atleast_2d(np.asarray(points, dtype=float))
-    if x.shape[1:] != (size,) or not x.size:
-        raise OdeBayesError(f"The starting points have shape {x.shape}. Give each {size} values.")
-    for row, column in np.argwhere(~((x >= space.lower) & (x <= space.upper) & np.isfinite(x))):
-        raise OdeBayesError(
-            f"Starting point {row + 1} has {problem.parameter_ids[column]} = {x[row, column]:g}, "
-            f"outside [{space.lower[column]:g}, {space.upper[column]:g}]. Give it on the "
-            f"estimation scale ({space.scales[column]})."
-        )
-    return x
+def _starting_points(problem: Any, points: ArrayLike | None) -> Floats:
+    if points is not None:
+        if not np.size(points):
+            raise OdeBayesError("There are no starting points. Give one, or leave them out.")
+        return require_points("Starting point", points, problem)
+    if np.any(problem.space.improper):
+        raise OdeBayesError("A density with an infinite bound needs a starting point.")
+    return np.empty((0, len(problem.parameter_ids)))

@@ -40,8 +40,7 @@ class Scalings(Result):
         from odebayes.problem.deriving import fix
 
         space = self.problem.space
-        middle = space.prior_quantile(np.full(len(space), 0.5))
-        values = space.to_linear(np.where(np.isnan(space.nominal), middle, space.nominal))
+        values = space.to_linear(space.typical)
         fixed = {
             name: np.nan_to_num(values[space.ids.index(name)]) or 1.0
             for name in filter(None, self.invariances["fix"])

@@ -7,6 +7,7 @@ import pandas as pd
 import sympy as sp
 from numpy.typing import ArrayLike
 
+from odebayes.arguments import as_list
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.model.algebra import number
@@ -40,8 +41,8 @@ def simulate(
     """
     system = read_sbml(*read_model(model))
     moments = _checked(times)
-    names = _listed(variables) if variables is not None else _default_variables(system)
-    as_amounts = {_find(system, name) for name in _listed(amounts if amounts is not None else ())}
+    names = as_list(variables) if variables is not None else _default_variables(system)
+    as_amounts = {_find(system, name) for name in as_list(amounts if amounts is not None else ())}
     formulas = [_column(system, _find(system, name), as_amounts) for name in names]
     presets = {_settable(system, name): number(value) for name, value in (values or {}).items()}
     table = _solve(system, presets, formulas, moments, solver)
@@ -56,10 +57,6 @@ def _checked(times: ArrayLike) -> Floats:
     if moments.ndim > 1 or not len(moments) or not (moments >= 0).all():
         raise OdeBayesError("The times must be a list of numbers, none of them below zero.")
     return moments
-
-
-def _listed(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 def _default_variables(system: System) -> list[str]:

@@ -14,6 +14,7 @@ from odebayes.report import style
 from odebayes.report.page import Section
 from odebayes.studies.findings import THESIS, Claim, Part
 from odebayes.studies.setting import INLINE, Study
+from odebayes.wording import listing
 
 TITLE = "Evidence estimators against the exact answer"
 SOURCE = (
@@ -164,7 +165,7 @@ def bayes_factors(
     hits = (table["ours"] - np.exp(exact)).abs() < 4 * table["std_error"]
 
     def found(*methods: str, column: str = "ours") -> str:
-        return style.listing(f"{table.loc[method, column]:.1f}" for method in methods)
+        return listing(f"{table.loc[method, column]:.1f}" for method in methods)
 
     log_factor, error = comparison.log_bayes_factor(example.true, example.other)
     right = abs(log_factor - exact) < 4 * error + 1e-6

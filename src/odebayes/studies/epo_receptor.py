@@ -13,6 +13,7 @@ from odebayes.studies import published
 from odebayes.studies.findings import PAPER, Claim, Part
 from odebayes.studies.plateaus import plateaus, share_at_best
 from odebayes.studies.setting import Study
+from odebayes.wording import listing
 
 TITLE = "The Epo receptor"
 SOURCE = f"{PAPER}, and the best fit published with the data"
@@ -58,7 +59,7 @@ def best_fit(study: Study, fit: Any) -> Part:
 def local_optima(study: Study, descents: Any, fit: Any) -> Part:
     levels = plateaus(descents.objectives, fit.objective)
     share, low, high = share_at_best(descents.objectives, fit.objective)
-    gaps = style.listing(f"{gap:.1f}" for gap in levels["above_best"].iloc[1:])
+    gaps = listing(f"{gap:.1f}" for gap in levels["above_best"].iloc[1:])
     claims = [
         Claim(
             "Local optima",

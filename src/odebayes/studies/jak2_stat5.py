@@ -18,6 +18,7 @@ from odebayes.studies import published
 from odebayes.studies.findings import THESIS, Claim, Part
 from odebayes.studies.plateaus import plateaus
 from odebayes.studies.setting import Study
+from odebayes.wording import listing
 
 TITLE = "JAK2/STAT5 signalling"
 SOURCE = f"Chapter 8 of {THESIS}"
@@ -147,7 +148,7 @@ def identifiability(study: Study, profiles: Any, modes: Modes | None) -> Part:
         Claim(
             "Identifiability",
             "Most parameters are well determined; CISRNATurn and SOCS3Turn are among the others",
-            f"{len(loose)} of {len(intervals)} intervals are open: {style.listing(loose, 12)}",
+            f"{len(loose)} of {len(intervals)} intervals are open: {listing(loose)}",
             named <= {*loose} and 2 * len(loose) < len(intervals)
             if named <= {*intervals.index}
             else None,
@@ -349,7 +350,7 @@ def socs3(study: Study, posterior: Any, place: dict[str, Any]) -> Part:
             overshoots[mode] = band["median"].max() / band["median"].iloc[-1] - 1
     style.label(ax, "", "time (min)", "SOCS3 (nM)")
     style.add_legend(figure, MODES)
-    ours = "The median's peak is above its value at 6 hours by " + style.listing(
+    ours = "The median's peak is above its value at 6 hours by " + listing(
         f"{overshoot:.0%} in the {mode}" for mode, overshoot in overshoots.items()
     )
     both = len(overshoots) == len(MODES)

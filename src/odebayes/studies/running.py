@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from odebayes import __version__
-from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.arguments import require_choice, require_count
+from odebayes.errors import OdeBayesError
 from odebayes.report.page import Heading, Table, write_report
 from odebayes.studies.findings import Findings
 from odebayes.studies.setting import Study
@@ -43,11 +43,7 @@ def study(
     `full` uses the published sample sizes, and `sizes` sets some by name. `data` is a folder of
     measurements to use instead of downloaded or simulated ones.
     """
-    if name not in NAMES:
-        raise OdeBayesError(
-            f"There is no study {name!r}.{did_you_mean(str(name), NAMES)} "
-            f"The studies are {', '.join(NAMES)}."
-        )
+    require_choice("study", name, NAMES)
     module = import_module(f"odebayes.studies.{name.replace('-', '_')}")
     chosen = _sizes(module.SIZES, full, sizes or {})
     folder = None if data is None else Path(data).expanduser()
@@ -79,15 +75,11 @@ def study(
 def _sizes(
     known: Mapping[str, tuple[int, int]], full: bool, given: Mapping[str, int]
 ) -> dict[str, int]:
+    sizes = {key: published if full else default for key, (default, published) in known.items()}
     for key, size in given.items():
-        if key not in known:
-            raise OdeBayesError(
-                f"This study has no size {key!r}.{did_you_mean(str(key), known)} "
-                f"Its sizes are {', '.join(known)}."
-            )
-        if not isinstance(size, Integral) or size < 2:
-            raise OdeBayesError(f"The size {key} is {size!r}. Give a whole number of at least 2.")
-    return {key: int(given.get(key, pair[bool(full)])) for key, pair in known.items()}
+        require_choice("size", key, known)
+        sizes[key] = require_count(f"The size {key}", size, 2)
+    return sizes
 
 
 def _claim(out: Path, request: dict[str, Any]) -> None:

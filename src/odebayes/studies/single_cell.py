@@ -11,6 +11,7 @@ from odebayes.report import style
 from odebayes.report.page import Section
 from odebayes.studies.findings import THESIS, Claim, Part
 from odebayes.studies.setting import Study, labels_of, with_groups, with_tables
+from odebayes.wording import listing
 
 TITLE = "Protein decay in single cells"
 SOURCE = (
@@ -132,7 +133,7 @@ def bayes_factors(study: Study, comparisons: dict[str, Any], problems: dict[Any,
             "Which model",
             "The plateau, decisively: approximate log Bayes factors of 10,100 for fibroblasts, and "
             "82, 614 and 269 for the GMP replicates",
-            style.listing(listed),
+            listing(listed),
             (table["log_factor"] > DECISIVE).all(),
             _SIMULATED * study.simulated,
         ),

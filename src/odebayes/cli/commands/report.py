@@ -3,7 +3,7 @@ from odebayes.cli.shared import RunArgument
 
 def command(directory: RunArgument) -> None:
     """Write report.html from what a run has saved, even while it is running."""
-    from odebayes.stages.run import Run
+    from odebayes.stages.saved import Run
 
     run = Run(directory)
     print(run)

@@ -1,0 +1,120 @@
+"""Whether a fit's residuals look like its noise, in a table, a figure and a sentence."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from odebayes.arrays import Floats
+from odebayes.report import style
+from odebayes.report.page import Block, Details, Heading, Picture, Table
+from odebayes.wording import listing
+
+if TYPE_CHECKING:
+    from odebayes.problem.problem import Problem
+
+# For each of three tests, shared among the observables.
+_FALSE_ALARMS = 0.005
+_COURSE = ["observableId", "preequilibrationConditionId", "simulationConditionId"]
+
+
+def normal_scores(problem: "Problem", x: Floats) -> Floats:
+    """Residuals that are standard normal if the model and its noise are right."""
+    tuned = problem.tuned_at(x)
+    residuals = tuned.residuals(x, tuned.solve(x))
+    observables = problem.definition.observables
+    laplace = [name for name in observables if observables[name].distribution == "laplace"]
+    as_normal = -np.sign(residuals) * special.ndtri_exp(np.log(0.5) - abs(residuals))
+    return np.where(problem.measurements["observableId"].isin(laplace), as_normal, residuals)
+
+
+def by_observable(problem: "Problem", scores: Floats) -> pd.DataFrame:
+    """The column "misfit" marks residuals that are too large, too one-sided or too much alike."""
+    frame = pd.DataFrame({"z": scores, "square": scores**2, "inside": 100 * (abs(scores) < 1.96)})
+    groups = frame.groupby(problem.measurements["observableId"].rename("observable"), sort=False)
+    count, mean = groups.size(), groups.mean()
+    succession = _succession(problem, scores).reindex(count.index)
+    biased = 2 * special.ndtr(-abs(mean["z"]) * count**0.5)
+    wide = special.chdtrc(count, count * mean["square"])
+    alike = special.ndtr(-succession)
+    return pd.DataFrame(
+        {
+            "measurements": count,
+            "mean": mean["z"].round(2) + 0.0,
+            "root mean square": (mean["square"] ** 0.5).round(2),
+            "% in the band": mean["inside"].round().astype(int),
+            "z of the likeness in time": succession.round(1) + 0.0,
+            "misfit": np.fmin(np.minimum(biased, wide), alike) < _FALSE_ALARMS / len(count),
+        }
+    )
+
+
+def _succession(problem: "Problem", scores: Floats) -> pd.Series:
+    """By observable, a normal score of how alike the residuals at successive times are.
+
+    An estimated noise absorbs any misfit, which then shows only here. Replicates are pooled, since
+    tables often list them by size.
+    """
+    rows = problem.measurements.reindex(columns=[*_COURSE, "time"]).astype(object).fillna("")
+    moments = rows.assign(z=scores).groupby([*_COURSE, "time"])["z"]
+    pooled = moments.sum() / moments.size() ** 0.5
+    products = (pooled * pooled.groupby(_COURSE).shift()).groupby("observableId")
+    size = pd.Series(scores**2).groupby(rows["observableId"].to_numpy()).mean()
+    return products.mean() * products.count() ** 0.5 / size.where(size > 1e-6)
+
+
+def caution(table: pd.DataFrame) -> str:
+    """What a table of `by_observable` means for every result that builds on the fit."""
+    if not table["misfit"].any():
+        return ""
+    return (
+        f"The model misses the data of {listing(table.index[table['misfit']], most=6)}: the "
+        "residuals are larger, more one-sided or more alike over time than the noise allows. "
+        "Intervals and bands may then be too narrow. Revise the model or its noise; "
+        "`odebayes bootstrap` tests the fit."
+    )
+
+
+def blocks(problem: "Problem", scores: Floats, table: pd.DataFrame) -> list[Block]:
+    shown = Table(table.drop(columns="misfit"), flagged=list(table["misfit"]))
+    return [
+        Heading("Residuals"),
+        Picture(
+            plot(problem, scores),
+            "Measurement minus fit, in standard deviations of the noise. If the model is right, "
+            "95% lie in the band with no pattern, and the quantiles follow the diagonal.",
+        ),
+        shown if table["misfit"].any() else Details("Residuals by observable", [shown]),
+    ]
+
+
+def plot(problem: "Problem", scores: Floats) -> style.Figure:
+    figure, (along, quantiles) = style.panels(2, height=3.0)
+    for ax, left, width in ((along, 0.06, 0.62), (quantiles, 0.75, 0.24)):
+        box = ax.get_position()
+        ax.set_position((left, box.y0, width, box.height))
+    table, count = problem.measurements, len(scores)
+    group, names = pd.factorize(table["observableId"])
+    order = np.lexsort((table["time"], pd.factorize(table["simulationConditionId"])[0], group))
+    size, opacity = (3.5, 0.9) if count < 1000 else (1.5, 0.4)
+    along.axhspan(-1.96, 1.96, color=style.LIGHT, alpha=0.5, lw=0)
+    along.axhline(0, color=style.GREY, lw=0.7)
+    for parity, color in enumerate((style.BLUE, style.ORANGE)):
+        (at,) = np.nonzero(group[order] % 2 == parity)
+        along.plot(at, scores[order][at], "o", color=color, ms=size, mew=0, alpha=opacity)
+    sizes = np.bincount(group)
+    room = (105 * sizes / count).astype(int)
+    shown = [name.removeprefix("observable_") for name in names]
+    wide = room >= np.minimum([len(name) for name in shown], 7)
+    labels = [style.shorten(shown[i], room[i]) for i in np.flatnonzero(wide)]
+    along.set_xticks((np.cumsum(sizes) - (sizes + 1) / 2)[wide], labels)
+    along.margins(x=0.01)
+    title = "Residuals of simulated data" if problem.simulated else "Residuals"
+    style.label(along, title, "by observable, then condition and time", "standardised residual")
+
+    expected = special.ndtri((np.arange(count) + 0.5) / count)
+    quantiles.axline((0, 0), slope=1, color=style.GREY, lw=0.7)
+    quantiles.plot(expected, np.sort(scores), "o", color=style.BLUE, ms=size, mew=0)
+    style.label(quantiles, "Quantiles", "expected", "observed")
+    return figure
