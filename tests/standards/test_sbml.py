@@ -250,3 +250,9 @@ def test_command_writes_a_table_and_a_plot(tmp_path):
     table = pd.read_csv(tmp_path / "simulation.tsv", sep="\t")
     np.testing.assert_allclose(table["A"], 6 * np.exp(-np.arange(5)))
     assert (tmp_path / "simulation.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_rules_are_reported_in_the_order_of_the_file():
+    names = list("zyxwvu")
+    model = sbml({}, rules={"total": " + ".join(names)} | dict.fromkeys(names, "time"))
+    assert list(simulate(model, [1.0])) == ["time", "total", *names]

@@ -12,7 +12,7 @@ from odebayes.problem.loading import Source, load
 from odebayes.problem.problem import Problem
 from odebayes.problem.space import quietly
 from odebayes.problem.tables import Faults
-from odebayes.wording import listing
+from odebayes.wording import counted, listing
 
 # In units of each parameter's `large_step`, in the order in which they are tried.
 _STEPS = (1e-4, 1e-5, 1e-3, 1e-6, 1e-2, 1e-7)
@@ -63,13 +63,13 @@ def check(problem: Problem | Source, *, seed: int = 0) -> Check:
     evaluable = (x for x in points if np.isfinite(problem.log_likelihood(x)))
     faults = []
     found: dict[int, _Row] = {}
-    open_ = list(range(len(problem.space)))
+    unsettled = list(range(len(problem.space)))
     # One point may lie on a kink, or where sensitivities fail; a wrong gradient stays wrong.
     for _, x in zip(range(3), evaluable, strict=False):
-        for index, row in _compare(problem.tuned_at(x).tight(), x, open_):
+        for index, row in _compare(problem.tuned_at(x).tight(), x, unsettled):
             if row.verdict != "undecided" or index not in found:
                 found[index] = row
-        if not (open_ := [index for index in open_ if found[index].verdict != "agrees"]):
+        if not (unsettled := [index for index in unsettled if found[index].verdict != "agrees"]):
             break
     if not found:
         faults.append(f"The likelihood is zero at all {_POINTS} points that were tried.")
@@ -96,7 +96,8 @@ def check(problem: Problem | Source, *, seed: int = 0) -> Check:
 
 def _notes(problem: Problem) -> Iterator[str]:
     space, nominal = problem.space, problem.nominal
-    data = f"{len(problem.observed):,} {'simulated ' * problem.simulated}measurements"
+    noun = "simulated measurement" if problem.simulated else "measurement"
+    data = counted(len(problem.observed), noun)
     yield f"The tables are sound: {data}, {len(space)} parameters to estimate."
     if extensions := problem.tables.extensions():
         yield f"It uses extensions of PEtab, which other tools lack: {listing(extensions)}."

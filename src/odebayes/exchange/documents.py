@@ -7,7 +7,7 @@ import libsbml
 import sympy as sp
 
 from odebayes.model.documents import flat_document
-from odebayes.model.system import TIME, System, symbol
+from odebayes.model.system import TIME, System, symbol, unused
 
 # An experiment's changes come before the model's own events.
 _FIRST = 1_000_000
@@ -86,9 +86,7 @@ def add_changes(model: libsbml.Model, time: float, changes: Mapping[str, sp.Expr
         name = species.getId()
         resized = species.getCompartment() in changes and not _is_amount(species)
         if resized and model.getAssignmentRuleByVariable(name) is None:
-            carrier = f"{name}_next"
-            while model.getElementBySId(carrier) is not None:
-                carrier += "_"
+            carrier = unused(f"{name}_next", lambda id: model.getElementBySId(id) is not None)
             parameter = model.createParameter()
             parameter.setId(carrier)
             parameter.setValue(0.0)

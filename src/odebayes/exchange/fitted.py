@@ -10,7 +10,7 @@ import sympy as sp
 
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.exchange import documents
-from odebayes.model.algebra import number, substitute
+from odebayes.model.algebra import as_float, number, substitute
 from odebayes.model.sbml import read_sbml
 from odebayes.model.system import TIME, System, Values, symbol
 from odebayes.problem.definition import Period
@@ -52,7 +52,7 @@ def experiment_named(problem: Problem, name: str) -> str:
     known = [experiment for experiment in experiments(problem) if experiment]
     found = [name] if name in known else [e for e in known if e.endswith(f":{name}")]
     if len(found) != 1:
-        hint = did_you_mean(name, known) * (not found)
+        hint = "" if found else did_you_mean(name, known)
         raise OdeBayesError(
             f"{name!r} is not one experiment of {problem.name}.{hint} "
             f"Those with measurements are {listing(found or known, most=40) or 'unnamed'}."
@@ -130,12 +130,8 @@ def _settled_values(
 
 def _by_id(system: System, values: Values, time: float) -> dict[str, float]:
     known = {**values, TIME: number(time)}
-    return {
-        s.name: float(value) if value.is_number and value.is_extended_real else math.nan
-        for s in system.initial
-        if s.name.isidentifier()
-        for value in [substitute(system.rules.get(s, s), known)]
-    }
+    named = (s for s in system.initial if s.name.isidentifier())
+    return {s.name: as_float(substitute(system.rules.get(s, s), known)) for s in named}
 
 
 def _start_at(

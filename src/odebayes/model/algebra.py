@@ -41,6 +41,11 @@ def number(value: float) -> sp.Expr:
     return sp.Integer(int(value)) if whole else sp.Float(value)
 
 
+def as_float(value: sp.Expr) -> float:
+    """NaN unless it is a real number."""
+    return float(value) if value.is_number and value.is_extended_real else math.nan
+
+
 def as_number(value: sp.Basic) -> sp.Expr:
     return value if isinstance(value, sp.Expr) else piecewise(sp.S.One, value, sp.S.Zero)
 
@@ -83,12 +88,13 @@ def build(operation: Any, *parts: sp.Basic) -> sp.Basic:
     if operation is sp.Abs and not parts[0].is_real:
         # The derivative of Abs would ask for real and imaginary parts.
         operation, parts = sp.Max, (parts[0], -parts[0])
-    _check(parts)
+    _checked_extent(parts)
     result = operation(*parts)
     return _with_double_factor(result) if result.is_Mul or result.is_Number else result
 
 
 def _with_double_factor(formula: sp.Expr) -> sp.Expr:
+    """Exact fractions would grow without limit."""
     factor, rest = formula.as_coeff_Mul()
     if factor.is_Rational and max(abs(factor.p), factor.q) < _EXACT_BELOW:
         return formula
@@ -98,12 +104,13 @@ def _with_double_factor(formula: sp.Expr) -> sp.Expr:
 @lru_cache(maxsize=2**17)
 def extent(formula: sp.Basic) -> tuple[int, int]:
     """The number of terms and the depth."""
-    return _check(formula.args)
+    return _checked_extent(formula.args)
 
 
-def _check(parts: tuple[sp.Basic, ...]) -> tuple[int, int]:
+def _checked_extent(parts: tuple[sp.Basic, ...]) -> tuple[int, int]:
     extents = [extent(part) if part.args else (1, 1) for part in parts]
-    size, depth = 1 + sum(e[0] for e in extents), 1 + max((e[1] for e in extents), default=0)
+    size = 1 + sum(size for size, _ in extents)
+    depth = 1 + max((depth for _, depth in extents), default=0)
     if size > MAX_SIZE:
         raise too_large()
     if depth > MAX_DEPTH:
@@ -119,6 +126,12 @@ def substitute(formula: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Bas
     if all(new is old for new, old in zip(parts, formula.args, strict=True)):
         return formula
     return build(formula.func, *parts)
+
+
+def substitute_each[K](
+    formulas: Mapping[K, sp.Expr], values: Mapping[sp.Symbol, sp.Expr]
+) -> dict[K, sp.Expr]:
+    return {key: substitute(formula, values) for key, formula in formulas.items()}
 
 
 def piecewise(*parts: sp.Basic) -> sp.Expr:
@@ -183,6 +196,19 @@ _LOGIC: dict[str, Callable[..., sp.Basic]] = {
     "implies": lambda premise, result: build(sp.Or, ~premise, result),
 }
 _RELATIONS = {"eq": sp.Eq, "neq": sp.Ne, "gt": sp.Gt, "geq": sp.Ge, "lt": sp.Lt, "leq": sp.Le}
+_TRIGONOMETRY = {
+    name: function
+    for plain, reciprocal in (
+        *(("sin", "csc"), ("cos", "sec"), ("tan", "cot")),
+        *(("sinh", "csch"), ("cosh", "sech"), ("tanh", "coth")),
+    )
+    for name, function in (
+        (plain, _single(getattr(sp, plain))),
+        (reciprocal, _single(getattr(sp, plain), after=True)),
+        (f"arc{plain}", _single(getattr(sp, f"a{plain}"))),
+        (f"arc{reciprocal}", _single(getattr(sp, f"a{plain}"), before=True)),
+    )
+}
 _ARITHMETIC: dict[str, Callable[..., sp.Basic]] = {
     "plus": partial(build, sp.Add),
     "times": partial(build, sp.Mul),
@@ -206,17 +232,7 @@ _ARITHMETIC: dict[str, Callable[..., sp.Basic]] = {
     "quotient": _quotient,
     "rem": lambda a, b: a - b * _quotient(a, b),
     **{name: partial(_chain, relation) for name, relation in _RELATIONS.items()},
-    **{
-        name: function
-        for plain, reciprocal in (("sin", "csc"), ("cos", "sec"), ("tan", "cot"))
-        for h in ("", "h")
-        for name, function in {
-            f"{plain}{h}": _single(getattr(sp, f"{plain}{h}")),
-            f"{reciprocal}{h}": _single(getattr(sp, f"{plain}{h}"), after=True),
-            f"arc{plain}{h}": _single(getattr(sp, f"a{plain}{h}")),
-            f"arc{reciprocal}{h}": _single(getattr(sp, f"a{plain}{h}"), before=True),
-        }.items()
-    },
+    **_TRIGONOMETRY,
 }
 FUNCTIONS = frozenset({*_LOGIC, *_ARITHMETIC, "piecewise"})
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import sympy as sp
 
 from odebayes.errors import OdeBayesError
-from odebayes.model.algebra import substitute
+from odebayes.model.algebra import substitute, substitute_each
 
 _REMEDY = "Write it as an assignment rule."
 
@@ -39,7 +39,7 @@ def solve_rules(
                 f"supported. {_REMEDY}"
             )
         solved[unknown] = value
-        pending = {name: substitute(other, {unknown: value}) for name, other in pending.items()}
+        pending = substitute_each(pending, {unknown: value})
     return solved
 
 

@@ -1,29 +1,26 @@
 """Reads SBML into a System."""
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from itertools import permutations
 
 import libsbml
 import sympy as sp
 
-from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.errors import OdeBayesError
 from odebayes.model.algebra import (
     FormulaError,
-    as_condition,
-    as_number,
     extent,
     number,
     substitute,
+    substitute_each,
 )
 from odebayes.model.algebraic import solve_rules
 from odebayes.model.documents import flat_document
-from odebayes.model.mathml import MathReader, Scope
+from odebayes.model.elements import Elements
+from odebayes.model.events import in_firing_order, read_event
+from odebayes.model.mathml import Scope
 from odebayes.model.pacing import with_pacing
-from odebayes.model.system import TIME, Event, Flux, System, Values, resolve, symbol
+from odebayes.model.system import TIME, Event, Flux, System, resolve, symbol, unused
 
 # Of all rates together.
 MAX_TOTAL_SIZE = 2_000_000
@@ -39,11 +36,11 @@ def read_sbml(text: str, source: str) -> System:
         raise OdeBayesError(f"{source}: {error}") from None
 
 
-class _Reader:
+class _Reader(Elements):
+    """Collects start values, rules and rates, which the later steps complete."""
+
     def __init__(self, model: libsbml.Model, source: str) -> None:
-        self.model, self.source = model, source
-        self.formulas = MathReader(model)
-        self.elements: dict[str, libsbml.SBase] = {}
+        super().__init__(model, source)
         self.local: dict[str, sp.Symbol] = {}
         self.initial: dict[sp.Symbol, sp.Expr] = {}
         self.unset: set[sp.Symbol] = set()
@@ -51,11 +48,6 @@ class _Reader:
         self.rate_rules: dict[sp.Symbol, sp.Expr] = {}
         self.amounts: dict[sp.Symbol, sp.Expr] = {}
         self.sizes: dict[sp.Symbol, sp.Expr] = {}
-        self.references = [
-            reference
-            for reaction in model.getListOfReactions()
-            for reference in (*reaction.getListOfReactants(), *reaction.getListOfProducts())
-        ]
         self.events = [
             event
             for event in model.getListOfEvents()
@@ -68,26 +60,25 @@ class _Reader:
         }
 
     def system(self) -> System:
-        self.read_ids()
         self.read_values()
         self.read_rules()
         self.read_species()
         self.read_initial_assignments()
         fluxes = [self.read_reaction(reaction) for reaction in self.model.getListOfReactions()]
         fluxes += [self.rate_rule_flux(target) for target in self.rate_rules]
-        events = [self.read_event(event) for event in self.events]
+        events = [self.event_on_states(event) for event in self.events]
         self.define_rates(fluxes)
 
         rules = resolve(self.rules, {}, self.source)
         fluxes = [
-            Flux(substitute(flux.rate, rules), _substituted(flux.effects, rules))
+            Flux(substitute(flux.rate, rules), substitute_each(flux.effects, rules))
             for flux in fluxes
             if flux.effects
         ]
         if sum(extent(flux.rate)[0] * len(flux.effects) for flux in fluxes) > MAX_TOTAL_SIZE:
             raise FormulaError(f"the rates exceed the limit of {MAX_TOTAL_SIZE:,} terms in all.")
         moving = {state for flux in fluxes for state in flux.effects}
-        events = self.order_events(events, rules, moving)
+        events = in_firing_order(self, zip(self.events, events, strict=True), rules, moving)
         changing = moving.union(*(event.assignments for event in events))
         held = [s for s in self.initial if s not in rules]
         return System(
@@ -99,69 +90,22 @@ class _Reader:
             unset=frozenset(self.unset & self.initial.keys()),
             fluxes=tuple(fluxes),
             events=tuple(events),
-            amounts=_substituted(self.amounts, rules),
+            amounts=substitute_each(self.amounts, rules),
             sizes=self.sizes,
             local=self.local,
-            names={name: e.getName() for name, e in self.elements.items() if e.getName()},
+            names={name: e.getName() for name, e in self.by_id.items() if e.getName()},
             time_unit=self.model.getTimeUnits(),
         )
 
-    # Places, and formulas with their names checked.
-
-    def where(self, element: libsbml.SBase) -> str:
-        if isinstance(element, libsbml.KineticLaw | libsbml.Trigger | libsbml.StoichiometryMath):
-            return self.where(element.getParentSBMLObject())
-        name = f" {element.getId()!r}" if element.getId() else ""
-        return f"{self.source}, line {element.getLine()}, {element.getElementName()}{name}"
-
-    def fault(self, element: libsbml.SBase, message: str) -> OdeBayesError:
-        return OdeBayesError(f"{self.where(element)}: {message}")
-
-    @contextmanager
-    def at(self, element: libsbml.SBase) -> Iterator[None]:
-        try:
-            yield
-        except FormulaError as error:
-            raise self.fault(element, str(error)) from None
-
-    def formula(self, element: libsbml.SBase, scope: Scope | None = None) -> sp.Basic:
-        with self.at(element):
-            formula = self.formulas.read(element.getMath(), scope or {})
-        for name in sorted(s.name for s in formula.free_symbols - {TIME}):
-            name = name.removeprefix("rateOf(").removesuffix(")")
-            if symbol(name) not in (scope or {}).values():
-                self.known(element, name)
-        return formula
-
-    def math(self, element: libsbml.SBase, scope: Scope | None = None) -> sp.Expr:
-        return as_number(self.formula(element, scope))
-
-    def known(self, element: libsbml.SBase, name: str) -> sp.Symbol:
-        if name not in self.elements:
-            hint = did_you_mean(name, self.elements)
-            raise self.fault(element, f"{name!r} is not defined.{hint} Correct it, or define it.")
-        return symbol(name)
-
     # Values and rules.
 
-    def read_ids(self) -> None:
-        model = self.model
-        for element in (
-            *model.getListOfCompartments(),
-            *model.getListOfSpecies(),
-            *model.getListOfParameters(),
-            *model.getListOfReactions(),
-            *(reference for reference in self.references if self.is_variable(reference)),
-        ):
-            if self.elements.setdefault(element.getId(), element) is not element:
-                raise self.fault(element, "this id is used twice. Rename one.")
-
-    def is_variable(self, reference: libsbml.SpeciesReference) -> bool:
-        return self.model.getLevel() > 2 and reference.isSetId()
-
     def set_start(self, name: sp.Symbol, value: sp.Expr | None) -> None:
-        self.initial[name] = sp.nan if value is None else value
-        (self.unset.add if value is None else self.unset.discard)(name)
+        if value is None:
+            self.initial[name] = sp.nan
+            self.unset.add(name)
+        else:
+            self.initial[name] = value
+            self.unset.discard(name)
 
     def read_values(self) -> None:
         for compartment in self.model.getListOfCompartments():
@@ -191,7 +135,7 @@ class _Reader:
             (self.rate_rules if rule.isRate() else self.rules)[target] = self.math(rule)
         if equations:
             rules = resolve(self.rules, {}, self.source)
-            equations = {place: substitute(zero, rules) for place, zero in equations.items()}
+            equations = substitute_each(equations, rules)
             self.rules |= solve_rules(equations, self.undetermined())
         for target in self.rules:
             self.initial.pop(target, None)
@@ -201,17 +145,17 @@ class _Reader:
         taken = {*self.rules, *self.rate_rules, *self.reacting, *self.event_targets}
         free = {
             symbol(name): element
-            for name, element in self.elements.items()
+            for name, element in self.by_id.items()
             if not isinstance(element, libsbml.Reaction)
             and (self.model.getLevel() == 1 or not element.getConstant())
             and symbol(name) not in taken
         }
         blank = {s for s, element in free.items() if s in self.unset or _is_blank(element)}
         blank -= {symbol(a.getSymbol()) for a in self.model.getListOfInitialAssignments()}
+        if self.model.getLevel() > 1:
+            return [blank, set(free)]
         species = {s for s, element in free.items() if isinstance(element, libsbml.Species)}
-        return (
-            [blank, blank | species, set(free)] if self.model.getLevel() == 1 else [blank, {*free}]
-        )
+        return [blank, blank | species, set(free)]
 
     @cached_property
     def reacting(self) -> set[sp.Symbol]:
@@ -228,7 +172,7 @@ class _Reader:
         resized = {*self.rules, *self.rate_rules, *self.event_targets}
         for species in self.model.getListOfSpecies():
             name, size = symbol(species.getId()), self.known(species, species.getCompartment())
-            compartment = self.elements[size.name]
+            compartment = self.by_id[size.name]
             if not isinstance(compartment, libsbml.Compartment):
                 raise self.fault(species, f"{size.name} is not a compartment. Correct it.")
             if compartment.getSpatialDimensionsAsDouble() == 0 and size in self.unset - resized:
@@ -292,9 +236,10 @@ class _Reader:
     def read_local_parameters(self, reaction: libsbml.Reaction) -> Scope:
         law, scope = reaction.getKineticLaw(), {}
         for parameter in map(law.getParameter, range(law.getNumParameters())):
-            name = f"{reaction.getId()}_{parameter.getId()}"
-            while name in self.elements or symbol(name) in self.initial:
-                name += "_"
+            name = unused(
+                f"{reaction.getId()}_{parameter.getId()}",
+                lambda name: name in self.by_id or symbol(name) in self.initial,
+            )
             scope[parameter.getId()] = symbol(name)
             self.local[f"{reaction.getId()}.{parameter.getId()}"] = symbol(name)
             self.set_start(symbol(name), _value(parameter))
@@ -308,7 +253,7 @@ class _Reader:
             count = symbol(reference.getId())
         else:
             count = _stoichiometry(reference)
-        species = self.elements[reference.getSpecies()]
+        species = self.by_id[reference.getSpecies()]
         factor = species.getConversionFactor() or self.model.getConversionFactor()
         return count * self.known(species, factor) if factor else count
 
@@ -342,96 +287,16 @@ class _Reader:
                     )
                 self.rules[rates[target]] = rate
 
-    # Events.
-
-    def read_event(self, event: libsbml.Event) -> Event:
-        delay = event.getDelay()
-        if delay is not None and delay.isSetMath() and not self.math(delay).is_zero:
-            raise self.fault(
-                event, "event delays are not supported. Trigger the event at the later time."
-            )
-        assignments = {}
-        for assignment in event.getListOfEventAssignments():
-            if not assignment.isSetMath():
-                continue
-            target, value = self.known(event, assignment.getVariable()), self.math(assignment)
+    def event_on_states(self, element: libsbml.Event) -> Event:
+        """A species in a changing compartment is set through its amount."""
+        event, assignments = read_event(self, element), {}
+        for target, value in event.assignments.items():
             if target not in self.initial:
-                raise self.fault(event, f"{target.name} follows a rule. Remove its assignment.")
+                raise self.fault(element, f"{target.name} follows a rule. Remove its assignment.")
             if target in self.rules:
                 target, value = self.amounts[target], value * self.sizes[target]
             assignments[target] = value
-        trigger = event.getTrigger()
-        return Event(
-            as_condition(self.formula(trigger)),
-            assignments,
-            trigger.getInitialValue(),
-            event.getUseValuesFromTriggerTime(),
-        )
-
-    def order_events(
-        self, events: list[Event], rules: Values, moving: set[sp.Symbol]
-    ) -> list[Event]:
-        """By priority, with the rules written out. Refuses what the solver would get wrong."""
-        entries = []
-        for element, event in zip(self.events, events, strict=True):
-            with self.at(element):
-                trigger = _reachable(substitute(event.trigger, rules), moving)
-                assignments = _substituted(event.assignments, rules)
-            if assignments:
-                entries.append((element, replace(event, trigger=trigger, assignments=assignments)))
-        ranked = [(self.priority(element, len(entries)), element, e) for element, e in entries]
-        for (rank, element, event), (other_rank, _, other) in permutations(ranked, 2):
-            written = other.assignments.keys()
-            if not element.getTrigger().getPersistent() and event.trigger.free_symbols & written:
-                raise self.fault(
-                    element,
-                    "non-persistent triggers that another event can cancel are not supported. "
-                    "Make it persistent.",
-                )
-            tied = rank == other_rank > -math.inf and event.trigger == other.trigger
-            if tied and _touched(event) & written:
-                raise self.fault(
-                    element,
-                    "events of equal priority, which fire in random order, are not supported. "
-                    "Give them different priorities.",
-                )
-        return [event for _, _, event in sorted(ranked, key=lambda entry: -entry[0])]
-
-    def priority(self, event: libsbml.Event, count: int) -> float:
-        element = event.getPriority()
-        if element is None or not element.isSetMath() or count == 1:
-            return -math.inf
-        if not (priority := self.math(element)).is_Number:
-            raise self.fault(
-                event, "event priorities that are not numbers are not supported. Give a number."
-            )
-        return float(priority)
-
-
-def _reachable(trigger: sp.Basic, moving: set[sp.Symbol]) -> sp.Basic:
-    """A solver steps over an equality that holds for an instant."""
-    if isinstance(trigger, sp.Eq) and TIME in trigger.args:
-        moment = trigger.rhs if trigger.lhs == TIME else trigger.lhs
-        if not moment.free_symbols & {TIME, *moving}:
-            return moment <= TIME
-    for equality in trigger.atoms(sp.Eq):
-        steps = {part: sp.Dummy() for part in equality.atoms(sp.floor, sp.ceiling, sp.Piecewise)}
-        if any(side.xreplace(steps).free_symbols & {TIME, *moving} for side in equality.args):
-            raise FormulaError(
-                "triggers that test a continuously changing quantity for equality are not "
-                "supported. Use >= or <=."
-            )
-    return trigger
-
-
-def _touched(event: Event) -> set[sp.Symbol]:
-    """What another event must leave alone for their order not to matter."""
-    read = () if event.values_from_trigger_time else event.assignments.values()
-    return set(event.assignments).union(*(value.free_symbols for value in read))
-
-
-def _substituted(formulas: Values, rules: Values) -> dict[sp.Symbol, sp.Expr]:
-    return {target: substitute(formula, rules) for target, formula in formulas.items()}
+        return replace(event, assignments=assignments)
 
 
 def _value(parameter: libsbml.Parameter) -> sp.Expr | None:

@@ -1,17 +1,25 @@
 """An ODE model as SymPy expressions, free of any file format."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 
 import sympy as sp
 
 from odebayes.errors import OdeBayesError
-from odebayes.model.algebra import FormulaError, number, substitute
+from odebayes.model.algebra import FormulaError, number, substitute, substitute_each
 
 
 def symbol(name: str) -> sp.Symbol:
     return sp.Symbol(name, real=True)
+
+
+def unused(name: str, is_taken: Callable[[str], object]) -> str:
+    """`name`, with as many underscores after it as make it new."""
+    while is_taken(name):
+        name += "_"
+    return name
 
 
 # Not a valid id, so no model can shadow it.
@@ -95,7 +103,9 @@ class System:
         for target, value in presets.items():
             before = given.get(target, initial.get(target, _unset(target)))
             initial[target] = substitute(value, {target: before})
-        values = resolve({**self.rules, **initial}, known, self.source, initial)
+        named = set().union(*(value.free_symbols for s, value in initial.items() if s not in known))
+        rules = {s: rule for s, rule in self.rules.items() if s in named}
+        values = resolve(rules | initial, known, self.source)
         return {s: value for s, value in values.items() if s not in self.rules and s != TIME}
 
     def assign(self, changes: Values) -> dict[sp.Symbol, sp.Expr]:
@@ -103,7 +113,7 @@ class System:
 
         Unlike in an event, a species keeps its concentration when its compartment is set.
         """
-        new = {target: substitute(value, self.rules) for target, value in changes.items()}
+        new = substitute_each(changes, self.rules)
         for species, size in self.sizes.items() if changes else ():
             holder = self.holder(species)
             if holder not in (species, None) and (species in new or size in new):
@@ -132,28 +142,20 @@ def unset_name(leftover: sp.Symbol) -> str:
     return leftover.name.removeprefix("<unset>")
 
 
-def resolve(
-    formulas: Values, known: Values, source: str, wanted: Iterable[sp.Symbol] | None = None
-) -> dict[sp.Symbol, sp.Expr]:
+def resolve(formulas: Values, known: Values, source: str) -> dict[sp.Symbol, sp.Expr]:
     """Substitute formulas into each other until only `known` values and outside symbols remain."""
+    needs = {s: formula.free_symbols for s, formula in formulas.items() if s not in known}
     values = dict(known)
-    for first in formulas if wanted is None else wanted:
-        path = {} if first in values else {first: iter(formulas[first].free_symbols)}
-        while path:
-            target = next(reversed(path))
-            needed = next((s for s in path[target] if s in formulas and s not in values), None)
-            if needed is None:
-                try:
-                    values[target] = substitute(formulas[target], values)
-                except FormulaError as error:
-                    raise OdeBayesError(f"{source}, the value of {target.name}: {error}") from None
-                path.popitem()
-            elif needed in path:
-                circle = [*list(path)[list(path).index(needed) :], needed]
-                raise OdeBayesError(
-                    f"{source}: values depend on each other in a circle "
-                    f"({' -> '.join(s.name for s in circle)}). Rewrite one of the formulas."
-                )
-            else:
-                path[needed] = iter(formulas[needed].free_symbols)
-    return values
+    try:
+        for target in filter(needs.__contains__, TopologicalSorter(needs).static_order()):
+            values[target] = substitute(formulas[target], values)
+    except CycleError as error:
+        circle = " -> ".join(s.name for s in reversed(error.args[1]))
+        raise OdeBayesError(
+            f"{source}: values depend on each other in a circle ({circle}). Rewrite one of the "
+            "formulas."
+        ) from None
+    except FormulaError as error:
+        raise OdeBayesError(f"{source}, the value of {target.name}: {error}") from None
+    # In the order given, since that of a set of symbols differs from one process to the next.
+    return {s: values[s] for s in (*known, *needs)}

@@ -8,7 +8,9 @@ from fractions import Fraction
 
 import libsbml
 import numpy as np
+import pandas as pd
 
+from odebayes.model.system import unused
 from odebayes.problem.definition import Definition, Parameter
 from odebayes.problem.exponents import combine
 from odebayes.problem.scales import LOG_BASES, from_linear
@@ -46,6 +48,7 @@ def decouple(definition: Definition, symmetry: Symmetry, scales: Sequence[Scale]
             if index in symmetry.dynamic - set(carriers)
             and all(0 < bound < math.inf for bound in _bounds(forward[index], estimated))
         ]
+        # By preference: one with a prior; a start value, or for time a rate; a plain power.
         carrier = min(
             able,
             key=lambda i: (
@@ -69,7 +72,7 @@ def decouple(definition: Definition, symmetry: Symmetry, scales: Sequence[Scale]
     taken = {*definition.system.symbols, *definition.observables}
     taken |= {parameter.id for parameter in definition.parameters}
     ids = tuple(
-        parameter.id if len(new) == 1 else _unused(f"{parameter.id}_rel", taken)
+        parameter.id if len(new) == 1 else unused(f"{parameter.id}_rel", taken.__contains__)
         for parameter, new in zip(estimated, forward, strict=True)
     )
     return Decoupling(ids, tuple(forward), tuple(backward), tuple(carriers), tuple(kept))
@@ -101,7 +104,7 @@ def decoupled_tables(tables: Tables, definition: Definition, change: Decoupling)
             cells |= _start_range(parameter, powers, index, estimated)
         row = frame["parameterId"] == parameter.id
         for column, value in cells.items():
-            frame.loc[row, column] = "" if value != value else str(value)
+            frame.loc[row, column] = "" if pd.isna(value) else str(value)
         for source in (index, *change.backward[index]):
             _declare(model, change.ids[source])
         _declare(model, parameter.id)
@@ -115,8 +118,9 @@ def decoupled_tables(tables: Tables, definition: Definition, change: Decoupling)
 
 def product_text(powers: Powers, ids: Sequence[str]) -> str:
     def factor(index: int, power: Fraction) -> str:
-        shown = f"^{power}" if power.denominator == 1 else f"^({power})"
-        return ids[index] + shown * (power != 1)
+        if power == 1:
+            return ids[index]
+        return f"{ids[index]}^{power}" if power.denominator == 1 else f"{ids[index]}^({power})"
 
     above = [factor(index, power) for index, power in powers.items() if power > 0]
     below = [factor(index, -power) for index, power in powers.items() if power < 0]
@@ -141,11 +145,10 @@ def _start_range(
     with np.errstate(all="ignore"):
         ends = np.array([parameter.lower, parameter.upper]) * shift
         low, high = from_linear(ends, LOG_BASES[parameter.scale])
-    finite = math.isfinite(high - low)
-    return {
-        "initializationPriorType": "parameterScaleUniform" * finite,
-        "initializationPriorParameters": f"{low};{high}" * finite,
-    }
+    kind, span = (
+        ("parameterScaleUniform", f"{low};{high}") if math.isfinite(high - low) else ("", "")
+    )
+    return {"initializationPriorType": kind, "initializationPriorParameters": span}
 
 
 def _declare(model: libsbml.Model, name: str) -> None:
@@ -154,9 +157,3 @@ def _declare(model: libsbml.Model, name: str) -> None:
         parameter.setId(name)
         parameter.setValue(1.0)
         parameter.setConstant(True)
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name

@@ -9,6 +9,7 @@ import pandas as pd
 
 from odebayes.arguments import as_list
 from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.model.algebra import as_float
 from odebayes.model.sbml import read_sbml
 from odebayes.model.system import System
 from odebayes.problem.subsets import keep_measurements
@@ -128,11 +129,7 @@ def default_bounds(value: float) -> tuple[float, float]:
 
 def model_values(system: System) -> dict[str, float]:
     """Where each state and constant starts in the model as written; NaN if it does not say."""
-    values = system.start({}, {})
-    return {
-        s.name: float(v) if v.is_number and v.is_extended_real else math.nan
-        for s, v in values.items()
-    }
+    return {s.name: as_float(value) for s, value in system.start({}, {}).items()}
 
 
 def _chosen(names: str | Iterable[str], meanings: Mapping[str, set[str]]) -> set[str]:

@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 
 from odebayes.arrays import Floats, Indices
+from odebayes.model.algebra import as_float
 
 
 @dataclass(frozen=True)
@@ -151,17 +152,13 @@ def _template(formula: sp.Expr) -> tuple[sp.Expr, tuple[sp.Symbol | float, ...]]
     @cache
     def fill(part: sp.Basic) -> sp.Basic:
         if _is_leaf(part):
-            leaves.append(part if part.is_Symbol else _as_float(part))
+            leaves.append(part if part.is_Symbol else as_float(part))
             return _slot(len(leaves) - 1)
         if _is_fixed_power(part):
             return fill(part.base) ** part.exp
         return part.func(*map(fill, _ordered(part))) if part.args else part
 
     return fill(formula), tuple(leaves)
-
-
-def _as_float(value: sp.Expr) -> float:
-    return float(value) if value.is_extended_real else np.nan
 
 
 def _is_leaf(part: sp.Basic) -> bool:

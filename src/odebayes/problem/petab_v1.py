@@ -105,8 +105,8 @@ def read_v1(tables: Tables, probing: bool) -> Definition:
 def _parameter(row: Row, system: System) -> Parameter:
     parameter = read_parameter(row, blank_scale="")
     if parameter.estimate:
-        priors = (_prior(row, kind, parameter) for kind in ("objective", "initialization"))
-        parameter = replace(parameter, prior=next(priors), start_prior=next(priors))
+        prior, start = (_prior(row, kind, parameter) for kind in ("objective", "initialization"))
+        parameter = replace(parameter, prior=prior, start_prior=start)
     check_parameter(row, parameter, system)
     return parameter
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
@@ -31,10 +31,9 @@ def read_bytes(path: Path, limit: int = FILE_LIMIT) -> bytes:
 
 def read_text(path: Path, limit: int = FILE_LIMIT) -> str:
     try:
-        text = read_bytes(path, limit).decode("utf-8-sig")
+        return TextIOWrapper(BytesIO(read_bytes(path, limit)), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise OdeBayesError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

@@ -73,7 +73,9 @@ class Symmetry:
         # Start values and steady states say nothing about the pace of time.
         timed = any(s.segment.times - {s.segment.start, math.inf} for s in self._states)
         timed |= any(0 < abs(time) < math.inf for r in self._plan.readings for time in r.times)
-        system.add([*[{TIME: Fraction(1)}] * timed, *self._dynamics])
+        if timed:
+            system.add([{TIME: Fraction(1)}])
+        system.add(self._dynamics)
         system.add(equation for equations in self._observations for equation in equations)
         free = [index for index in range(len(estimated)) if index not in system.solved]
         return [Invariance(_powers(system.solution(index)), index) for index in free]

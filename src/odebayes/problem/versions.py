@@ -9,6 +9,7 @@ from dataclasses import replace
 import pandas as pd
 
 from odebayes.model.sbml import read_sbml
+from odebayes.model.system import unused
 from odebayes.problem.definition import Definition
 from odebayes.problem.grammar import IDENTIFIER
 from odebayes.problem.petab_v1 import read_v1
@@ -31,10 +32,7 @@ def labelled_measurements(tables: Tables) -> pd.DataFrame:
 
 def default_label(tables: Tables) -> str:
     """Names the model as it stands, which version 2 measures under a blank experimentId."""
-    label, taken = "default", set(tables.frames["experiment"]["experimentId"])
-    while label in taken:
-        label += "_"
-    return label
+    return unused("default", set(tables.frames["experiment"]["experimentId"]).__contains__)
 
 
 def measurements_of(tables: Tables) -> pd.DataFrame:
