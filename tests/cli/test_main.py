@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 from problems import curve, parameter, write
 
+import odebayes as ob
 from odebayes.cli.main import application, main
 from odebayes.workflow import toolchain
 
@@ -56,6 +58,33 @@ def test_fit_reports_and_says_whether_it_is_reliable(odebayes, yaml, tmp_path):
     (tmp_path / "report.html").unlink()
     assert odebayes("report", tmp_path)[0] == 0
     assert "3 of 3 starts" in (tmp_path / "report.html").read_text()
+
+
+def test_analyze_takes_the_remedy_that_it_names_and_keeps_it(odebayes, yaml, tmp_path):
+    arguments = ("analyze", yaml, "--out", tmp_path, "--workers", 1)
+    status, text = odebayes(*arguments, "--budget", 20)
+    assert status == 3 and "--budget" in text
+    assert text.index("Fit of") < text.index("profile_lower") < text.rindex("UNRELIABLE")
+    assert odebayes(*arguments, "--budget", 900_000)[0] == 0
+    assert odebayes(*arguments)[0] == 0
+    run = ob.open(tmp_path)
+    assert run.options("posterior")["budget"] == 900_000
+    # With unit noise, a has the mean 27.9 / 14 and the standard deviation 14 ** -0.5.
+    row, reach = run.parameters.loc["a"], 1.96 / 14**0.5
+    expected = pytest.approx([27.9 / 14 - reach, 27.9 / 14 + reach], abs=0.15)
+    assert row[["profile_lower", "profile_upper"]].tolist() == expected
+    assert row[["credible_lower", "credible_upper"]].tolist() == expected
+    assert "Converged" in run._repr_html_() and "credible_upper" in run._repr_html_()
+
+
+def test_a_folder_stands_for_the_problem_that_is_named_after_it(odebayes, yaml, tmp_path):
+    folder = shutil.copytree(yaml.parent, tmp_path / "line")
+    for name in ("first", "second"):
+        shutil.copy(yaml, folder / f"{name}.yaml")
+    (folder / yaml.name).unlink()
+    assert "holds first.yaml and second.yaml" in odebayes("check", folder)[1]
+    (folder / "first.yaml").rename(folder / "line.yaml")
+    assert ob.load(folder).name == "line"
 
 
 def test_bad_input_is_status_two_without_a_traceback(odebayes, yaml, tmp_path):

@@ -4,7 +4,7 @@ from problems import build, curve, observable, parameter, sbml
 
 import odebayes as ob
 from odebayes.report import fit as figures
-from odebayes.report import style
+from odebayes.report import residuals, style
 from odebayes.report.page import write_report
 
 
@@ -31,10 +31,26 @@ def test_misfit_is_named_and_a_sound_fit_is_not(distribution):
         problem = curve(
             formula, [parameter("a", 2, 0.1, 10)], times, noisy, 0.5, distribution=distribution
         )
-        return paragraphs(ob.fit(problem, starts=2, workers=1))
+        fit = ob.fit(problem, starts=2, workers=1)
+        assert fit.section().caution == fit.caution
+        return fit.caution
 
-    assert "than the noise allows" not in text("a * time")
-    assert "than the noise allows for y" in text("a * time^2")
+    assert not text("a * time")
+    assert "misses the data of y" in text("a * time^2")
+
+
+def test_misfit_that_the_noise_absorbs_is_named_and_sorted_replicates_are_not():
+    times = np.repeat(np.linspace(1, 5, 12), 3)
+    problem = curve("a * time", [parameter("a", 2, 0.1, 10)], times, times)
+    noises = np.sort(np.random.default_rng(0).normal(size=(100, 12, 3))).reshape(100, -1)
+
+    def alarms(bend):
+        scores = (noises + bend) / np.sqrt(((noises + bend) ** 2).mean(axis=1, keepdims=True))
+        return sum(residuals.by_observable(problem, z)["misfit"].item() for z in scores)
+
+    # At most 1.5 false alarms are expected.
+    assert alarms(0) <= 5
+    assert alarms(3 * np.cos(np.pi * (times - 1) / 2)) >= 95
 
 
 def test_a_parameter_at_its_bound_is_named():

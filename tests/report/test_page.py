@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
+from itertools import pairwise
 
 import matplotlib as mpl
 import numpy as np
@@ -48,13 +49,20 @@ def test_the_page_leads_with_what_is_unreliable(tmp_path):
     assert texts.index("Simulated data.") < texts.index("Found often.")
 
 
+def test_a_caution_stands_in_place_of_the_all_clear(tmp_path):
+    sections = [Section("Fit", "Found often.", True, caution="It misses the data.")]
+    texts = Parsed(write_report(tmp_path / "r.html", "Title", sections)).texts
+    assert not any(text.startswith("Reliable:") for text in texts)
+    assert texts.index("It misses the data.") < texts.index("Found often.")
+
+
 def test_users_text_stays_text(tmp_path):
     frame = pd.DataFrame({MARKUP: [MARKUP]}, index=pd.Index([MARKUP], name=MARKUP))
     inner = [MARKUP, Heading(MARKUP), Table(frame, MARKUP), Picture(style.figure()[0], MARKUP)]
-    section = Section(MARKUP, MARKUP, False, [Details(MARKUP, inner)])
+    section = Section(MARKUP, MARKUP, False, [Details(MARKUP, inner)], MARKUP)
     page = Parsed(write_report(tmp_path / "r.html", MARKUP, [section], facts={MARKUP: MARKUP}))
     assert "script" not in page.tags and page.tags.count("img") == 1
-    assert page.texts.count(MARKUP) == 17
+    assert page.texts.count(MARKUP) == 18
     assert all(address.startswith(("#", "data:")) for address in page.addresses)
 
 
@@ -63,6 +71,21 @@ def test_cells_keep_the_digits_that_matter(tmp_path):
     section = Section("Title", "Verdict", None, [Table(pd.DataFrame({"value": values}))])
     texts = Parsed(write_report(tmp_path / "r.html", "Title", [section])).texts
     assert texts[-8:] == ["418.41", "−1.235e−07", "∞", "–", "1000", "yes", "12,345", "–"]
+    section = Section("Title", "Verdict", None, [Table(pd.DataFrame([418.40573]), rounded=True)])
+    assert Parsed(write_report(tmp_path / "r.html", "Title", [section])).texts[-1] == "418.4"
+
+
+def test_labels_of_log_axes_never_touch():
+    ranges = [(1e-9, 1e-2), (1e-3, 2.1e-3), (1.0001e-7, 1.0009e-7), (3e5, 9e6), (1e-200, 1e200)]
+    ranges += [(12345, 12399), (0.7, 4.5), (2.2, 9.5), (2e-5, 4e4), (1.1e-6, 3e-5), (0.02, 8000)]
+    figure, axes = style.panels(len(ranges), 6, height=1.7)
+    for ax, limits in zip(axes, ranges, strict=True):
+        ax.set(xscale="log", xlim=limits, yticks=[])
+    style.png(figure)
+    for ax in axes:
+        boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+        assert len(boxes) >= 1 + (np.divide(*ax.get_xlim()) < 0.99), ax.get_xlim()
+        assert all(left.x1 < right.x0 for left, right in pairwise(boxes)), ax.get_xlim()
 
 
 def test_figures_take_text_literally_and_leave_matplotlib_as_it_was():

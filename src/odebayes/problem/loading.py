@@ -17,6 +17,7 @@ from odebayes.problem.reading import MEGABYTE, read_text
 from odebayes.problem.sheets import note_misspelt_columns, petab_frame, read_petab_table, text_frame
 from odebayes.problem.tables import EXTENSION, KINDS, OPTIONAL, Faults, Tables, absent
 from odebayes.problem.versions import definition_of
+from odebayes.wording import listing
 
 type Source = str | PathLike[str]
 type Table = pd.DataFrame | Source
@@ -136,13 +137,22 @@ def _locate(source: Source) -> Path:
         return path
     if (path / "problem.yaml").is_file():
         return path / "problem.yaml"
-    if len(inside := list(path.glob("*.yaml"))) == 1:
-        return inside[0]
+    inside = sorted(path.glob("*.yaml"))
+    main = [file for file in inside if len(inside) == 1 or file.stem == path.resolve().name]
+    if main:
+        return main[0]
     if str(source) in bundled:
         return bundled[str(source)]
+    if inside:
+        names = listing([file.name for file in inside])
+        raise OdeBayesError(f"{source}: the folder holds {names}. Give the one that you mean.")
+    if (path / "inputs" / "problem.yaml").is_file():
+        raise OdeBayesError(f"{source}: this is a run. Its problem is in {path / 'inputs'}.")
+    fault = "the folder holds no YAML file" if path.is_dir() else "no such file"
+    hint = did_you_mean(str(source), [*bundled, *map(str, path.parent.glob("*.yaml"))])
     raise OdeBayesError(
-        f"{source}: no such file.{did_you_mean(str(source), bundled)} Give the YAML file of a "
-        f"PEtab problem, or a bundled problem: {', '.join(bundled)}."
+        f"{source}: {fault}.{hint} Give the YAML file of a PEtab problem, which `odebayes init` "
+        f"makes from a model and a table, or a bundled problem: {', '.join(bundled)}."
     )
 
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from odebayes.profiling.profiles import IDENTIFIABLE
@@ -30,7 +31,8 @@ def blocks(parameters: pd.DataFrame | None, profiles: Any, posterior: Any) -> li
     if "verdict" in parameters:
         share = f"{100 * profiles.level:g}%"
         headers |= {"profile_lower": f"{share} profile from", "profile_upper": "to"}
-        captions.append("An end is ∞ where the data set no limit before a bound does.")
+        if np.isinf(parameters[["profile_lower", "profile_upper"]]).any(axis=None):
+            captions.append("An end is ∞ where the data set no limit before a bound does.")
         flagged = (parameters["verdict"].fillna(IDENTIFIABLE) != IDENTIFIABLE).tolist()
     if "median" in parameters:
         headers |= {"median": "posterior median", "credible_lower": "95% credible from"}

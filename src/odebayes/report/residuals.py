@@ -44,7 +44,7 @@ def by_observable(problem: "Problem", scores: Floats) -> pd.DataFrame:
             "mean": mean["z"].round(2) + 0.0,
             "root mean square": (mean["square"] ** 0.5).round(2),
             "% in the band": mean["inside"].round().astype(int),
-            "z of the likeness in time": succession.round(1) + 0.0,
+            "autocorrelation, as z": succession.round(1) + 0.0,
             "misfit": np.fmin(np.minimum(biased, wide), alike) < _FALSE_ALARMS / len(count),
         }
     )
@@ -72,7 +72,7 @@ def caution(table: pd.DataFrame) -> str:
         f"The model misses the data of {listing(table.index[table['misfit']], most=6)}: the "
         "residuals are larger, more one-sided or more alike over time than the noise allows. "
         "Intervals and bands may then be too narrow. Revise the model or its noise; "
-        "`odebayes bootstrap` tests the fit."
+        "the bootstrap is a stricter test."
     )
 
 

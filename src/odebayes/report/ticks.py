@@ -65,7 +65,9 @@ def _choices(low: float, high: float) -> Iterator[Floats]:
     """Round values around the range, ever fewer."""
     if high < 5 * low:
         for bins in (5, 4, 3, 2):
-            yield np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high))
+            ticks = np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high))
+            yield ticks
+        yield ticks[ticks >= low][:1]
     powers = np.arange(math.floor(math.log10(low)), min(math.ceil(math.log10(high)), 307) + 1)
     for steps in ((1, 2, 5), (1, 3)):
         yield np.outer(10.0**powers, steps).ravel()

@@ -69,5 +69,5 @@ def _objections(draws: Draws, names: Sequence[str], figures: str) -> list[str]:
             "The states were followed through the swaps, since a mother chain can look well mixed "
             "when they are not."
         )
-    remedy = "Ask for more draws" if options.draws else "Raise the budget"
+    remedy = "Ask for more draws" if options.draws else "Run it again with a larger --budget"
     return [*sentences, remedy + ("." if options.method == "auto" else ', or use method "auto".')]

@@ -110,6 +110,7 @@ class Run:
 
         sections = []
         facts: dict[str, object] = {}
+        versions: dict[str, object] = {}
         for name in self.stages:
             folder = StageFolder(self._directory, name)
             if (result := getattr(self, name)) is not None:
@@ -123,7 +124,7 @@ class Run:
                 sections.append(Section(title, verdict, False))
             if settings := folder.settings():
                 facts[f"Options of {name}"] = _listed(settings["options"], "=")
-                facts["Versions"] = _listed(settings["versions"][-1], " ")
+                versions["Versions"] = _listed(settings["versions"][-1], " ")
         target = self.path / "report.html" if path is None else Path(path)
         simulated = self._about["simulated"]
         with replacing(target) as partial:
@@ -132,7 +133,7 @@ class Run:
                 self.name,
                 sections,
                 simulated=simulated,
-                facts=facts,
+                facts=facts | versions,
                 subtitle=overview.size(self.problem) if self.fit is not None else "",
                 overview=overview.blocks(self.parameters, self.profiles, self.posterior),
             )
@@ -155,7 +156,9 @@ class Run:
 
 
 def _listed(values: dict[str, Any], joint: str) -> str:
-    return ", ".join(f"{key}{joint}{value}" for key, value in values.items())
+    return ", ".join(
+        f"{key}{joint}{value}" for key, value in values.items() if value not in (None, "", [])
+    )
 
 
 def open(path: Path | str) -> Run:

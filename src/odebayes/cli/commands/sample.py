@@ -2,7 +2,17 @@ from typing import Annotated, Any
 
 import typer
 
-from odebayes.cli.shared import By, Out, ProblemArgument, Scheduler, Seed, Starts, Workers, finish
+from odebayes.cli.shared import (
+    By,
+    Out,
+    ProblemArgument,
+    Scheduler,
+    Seed,
+    Solves,
+    Starts,
+    Workers,
+    finish,
+)
 
 
 def command(
@@ -12,9 +22,7 @@ def command(
     ess: Annotated[
         float | None, typer.Option(help="The effective sample size to reach. Default: 400.")
     ] = None,
-    budget: Annotated[
-        int | None, typer.Option(help="Solves after which to give up. Default: 500000.")
-    ] = None,
+    budget: Solves = None,
     draws: Annotated[
         int | None, typer.Option(help="Take this many draws per chain, converged or not.")
     ] = None,
