@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
+import odebayes as ob
 from odebayes.sampling.diagnostics import burn_in, diagnose, gelman_rubin, geweke
 from odebayes.sampling.summary import highest_density
 
@@ -51,3 +52,13 @@ def test_burn_in_drops_a_transient_and_nothing_else():
 def test_the_shortest_interval_of_an_exponential_starts_at_zero():
     values = stats.expon.ppf((np.arange(10_000) + 0.5) / 10_000)
     assert highest_density(values, 0.9) == pytest.approx((0, np.log(10)), abs=2e-3)
+
+
+def test_modes_of_ones_own_get_their_weight_and_its_error():
+    posterior = ob.sample(lambda x: -(x[0] ** 2) / 2, [0.0], workers=1)
+    beyond = posterior.values("x0") > 1
+    _, (weight, error, _) = posterior.with_modes(beyond).modes.to_numpy()
+    assert abs(weight - stats.norm.sf(1)) < 4 * error
+    assert 0.7 < error / np.sqrt(weight * (1 - weight) / beyond.size) < 3
+    with pytest.raises(ob.OdeBayesError, match="in the shape"):
+        posterior.with_modes(beyond.ravel())

@@ -3,18 +3,26 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from operator import gt, lt
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from odebayes.arguments import as_list
+from odebayes.arguments import as_list, require_choice
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.model.algebra import as_float
 from odebayes.model.sbml import read_sbml
 from odebayes.model.system import System
+from odebayes.problem.sheets import note_misspelt_columns, petab_frame, read_petab_table, text_frame
 from odebayes.problem.subsets import keep_measurements
-from odebayes.problem.tables import Tables
+from odebayes.problem.tables import KINDS, Faults, Tables
 from odebayes.problem.versions import labelled_measurements
+
+type Table = pd.DataFrame | str | PathLike[str]
 
 # How far default bounds lie from a value, as a factor.
 REACH = 1e3
@@ -34,7 +42,7 @@ def fix(tables: Tables, /, *which: str | Mapping[str, float], **values: float) -
             cells: dict[str, object] = {"estimate": _TRUTH[tables.version][False]}
             if value is not None:
                 cells["nominalValue"] = value
-            tables = _edit(_listing(tables, name), name, cells)
+            tables = _edit(_with_row(tables, name), name, cells)
     return tables
 
 
@@ -47,7 +55,7 @@ def free(
     scale: str | None = None,
 ) -> Tables:
     """Bounds that are neither given nor in the table lie three decades from the value."""
-    tables = _listing(tables, name)
+    tables = _with_row(tables, name)
     row = _row(tables, name)
     listed = _number(row, "lowerBound"), _number(row, "upperBound")
     low, high = listed if listed[0] < listed[1] else default_bounds(_number(row, "nominalValue"))
@@ -67,10 +75,11 @@ def with_bounds(
     """A nominal value outside the new bounds moves to the nearer one."""
     nominal = _number(_estimated_row(tables, name), "nominalValue")
     cells: dict[str, object] = {}
-    if lower is not None:
-        cells |= {"lowerBound": lower} | ({"nominalValue": lower} if nominal < lower else {})
-    if upper is not None:
-        cells |= {"upperBound": upper} | ({"nominalValue": upper} if nominal > upper else {})
+    for column, bound, is_beyond in (("lowerBound", lower, lt), ("upperBound", upper, gt)):
+        if bound is not None:
+            cells[column] = bound
+            if is_beyond(nominal, bound):
+                cells["nominalValue"] = bound
     return _edit(tables, name, cells)
 
 
@@ -119,6 +128,43 @@ def keep(
     return keep_measurements(tables, kept)
 
 
+def with_tables(tables: Tables, **given: Table) -> Tables:
+    """With other tables, named as in `from_petab`."""
+    kinds = {kind if kind == "mapping" else f"{kind}s": kind for kind in KINDS[tables.version]}
+    frames, faults = dict(tables.frames), Faults()
+    for name, table in given.items():
+        require_choice("table", name, kinds)
+        frames[kinds[name]] = frame = given_table(table, kinds[name])
+        note_misspelt_columns(frame, kinds[name], faults)
+    faults.raise_any()
+    old, new = tables.frames["measurement"], frames["measurement"]
+    if tables.version == 2 and ("experimentId" in new or "experimentId" not in old):
+        # `Problem.measurements` adds this column.
+        frames["measurement"] = new.drop(columns="simulationConditionId", errors="ignore")
+    return replace(tables, frames=frames, visualization=None)
+
+
+def with_noise(tables: Tables, sizes: ArrayLike) -> Tables:
+    """With a known noise for each measurement, and without the parameters that this leaves idle."""
+    rows, observables = tables.frames["measurement"], tables.frames["observable"]
+    if np.shape(sizes) != (len(rows),):
+        raise OdeBayesError(f"Give one size of the noise for each of the {len(rows)} measurements.")
+    placeholders = "noiseParameter1_" + observables["observableId"]
+    observables = observables.assign(noiseFormula=placeholders)
+    if tables.version == 2:
+        observables["noisePlaceholders"] = placeholders
+    rows = rows.assign(noiseParameters=np.asarray(sizes))
+    known = tables.replacing(measurement=rows, observable=observables)
+    return keep_measurements(known, np.arange(len(rows)))
+
+
+def given_table(table: Table, kind: str) -> pd.DataFrame:
+    """One of PEtab's tables, from a DataFrame or a file."""
+    if isinstance(table, pd.DataFrame):
+        return petab_frame(text_frame(table, f"{kind} table"), kind)
+    return read_petab_table(Path(table), kind)
+
+
 def default_bounds(value: float) -> tuple[float, float]:
     """NaN for a value that has no size."""
     if value == 0 or not math.isfinite(value):
@@ -144,7 +190,7 @@ def _require(name: str, known: Collection[str], fault: str) -> None:
         raise OdeBayesError(f"{name!r} {fault}.{did_you_mean(str(name), known)}")
 
 
-def _listing(tables: Tables, name: str) -> Tables:
+def _with_row(tables: Tables, name: str) -> Tables:
     """With a row for `name`, which may so far be a constant of the model alone."""
     frame = tables.frames["parameter"]
     if name in (listed := set(frame["parameterId"])):

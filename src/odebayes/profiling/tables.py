@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from odebayes.prediction.layout import moment
 from odebayes.problem.scales import linear
 from odebayes.profiling.profiles import IDENTIFIABLE, ProfileSet
 from odebayes.wording import counted, listing
@@ -60,12 +61,16 @@ def summary(found: ProfileSet, intervals: pd.DataFrame, noun: str) -> str:
     return " ".join(sentences)
 
 
+def is_closed(intervals: pd.DataFrame) -> pd.Series:
+    """By row, whether the interval ends on both sides."""
+    return np.isfinite(intervals[["lower", "upper"]]).all(axis=1)
+
+
 def labels_of(intervals: pd.DataFrame) -> list[str]:
     if intervals.index.nlevels == 1:
         return list(intervals.index)
     several = intervals.index.get_level_values("condition").nunique() > 1
     return [
-        f"{variable} at {'steady state' if time == np.inf else f't = {time:g}'}"
-        + f" in {condition}" * several
+        f"{variable} at {moment(time)}" + (f" in {condition}" if several else "")
         for variable, condition, time in intervals.index
     ]

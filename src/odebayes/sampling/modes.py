@@ -49,14 +49,19 @@ def find_modes(trace: Trace, beta: float, ess: Floats) -> Modes:
     if not cuts:
         return Modes(labels, np.zeros(1), crossed=True)
     followed = labels if trajectories is None else rank[_label(trajectories, cuts)]
-    errors = []
-    for mode in range(len(rank)):
-        inside = (followed == mode).astype(float)
-        stuck = not np.ptp(inside, axis=1).any()
-        errors.append(np.nan if stuck else inside.std() / np.sqrt(effective_size(inside)))
     # A chain may well miss a light mode, but it cannot belong in one for good.
     stayed = (np.ptp(followed, axis=1) == 0) & (followed[:, 0] > 0)
-    return Modes(labels, np.array(errors), crossed=not stayed.any())
+    return Modes(labels, weight_errors(followed, len(rank)), crossed=not stayed.any())
+
+
+def weight_errors(labels: Indices, count: int) -> Floats:
+    """Of each of `count` modes' weights; NaN for one that no chain entered or left."""
+    errors = np.full(count, np.nan if count > 1 else 0.0)
+    for mode in range(count):
+        inside = (labels == mode).astype(float)
+        if np.ptp(inside, axis=1).any():
+            errors[mode] = inside.std() / np.sqrt(effective_size(inside))
+    return errors
 
 
 def _label(x: Floats, cuts: list[_Cut]) -> Indices:

@@ -12,6 +12,7 @@ from odebayes.errors import OdeBayesError
 from odebayes.problem.scales import linear
 from odebayes.profiling.profiles import threshold_of
 from odebayes.profiling.surface import Surface, run_surface
+from odebayes.profiling.tables import is_closed
 from odebayes.stages.profile import starts_near_optima
 from odebayes.stages.result import Result
 from odebayes.stages.run import Out, fit_for, open_stage, stage_name
@@ -47,12 +48,12 @@ class PairProfile(Surface, Result):
     @property
     def verdict(self) -> str:
         extent = self.overview()
-        loose = extent.index[np.isinf(extent[["lower", "upper"]]).any(axis=1)]
+        loose = extent.index[~is_closed(extent)]
         text = f"The {100 * self.level:g}% region of {' and '.join(self.parameters)} is "
         text += f"open along {' and '.join(loose)}." if len(loose) else "closed."
         if any(len(margin.pieces) > 1 for margin in self.margins):
             text += " It has separate parts."
-        return text + " Part of it could not be computed." * (not self.complete)
+        return text if self.complete else f"{text} Part of it could not be computed."
 
     def overview(self) -> pd.DataFrame:
         """How far the region reaches along each parameter."""

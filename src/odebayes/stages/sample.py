@@ -1,7 +1,7 @@
 """`ob.sample`: draws from the posterior, and whether they can be trusted."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from odebayes.fitting.multistart import Multistart
 from odebayes.problem.scales import linear
 from odebayes.sampling import summary
 from odebayes.sampling.density import Box, Density
+from odebayes.sampling.modes import weight_errors
 from odebayes.sampling.options import SampleOptions
 from odebayes.sampling.run import Draws, run
 from odebayes.sampling.seeds import missing_modes
@@ -88,6 +89,17 @@ class Posterior(Draws, Result):
             pd.RangeIndex(len(weights), name="mode"),
             ["weight", "std_error", *self.parameter_ids],
         )
+
+    def with_modes(self, labels: ArrayLike) -> "Posterior":
+        """The same draws in modes of your own. `labels` is (chain, draw) and counts from 0."""
+        labels = np.asarray(labels)
+        whole = labels.dtype.kind in "biu"
+        if labels.shape != self.labels.shape or not whole or labels.min() < 0:
+            raise OdeBayesError(
+                f"Give the number of each draw's mode, from 0, in the shape {self.labels.shape}."
+            )
+        labels = labels.astype(int)
+        return replace(self, labels=labels, mode_errors=weight_errors(labels, labels.max() + 1))
 
     def to_arviz(self) -> "xarray.DataTree":
         """`posterior` holds each parameter on the linear scale, and `sample_stats` the rest."""

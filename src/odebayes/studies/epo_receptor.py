@@ -98,9 +98,9 @@ def identifiability(study: Study, profiles: Any) -> Part:
 
 def _curves(fit: Any) -> style.Figure:
     problem, estimates = fit.problem, fit.parameters["estimate"]
-    names = problem.tables.frames["observable"].set_index("observableId")["observableName"]
-    figure, axes = style.panels(len(names), height=2.8)
-    for ax, (id, name) in zip(axes, names.items(), strict=True):
+    observables = problem.definition.observables
+    figure, axes = style.panels(len(observables), height=2.8)
+    for ax, (id, observable) in zip(axes, observables.items(), strict=True):
         rows = problem.measurements.query("observableId == @id")
         along = "observableParameters" if id == "bound" else "time"
         measured = rows[along].astype(float)
@@ -112,5 +112,5 @@ def _curves(fit: Any) -> style.Figure:
         ax.plot(grid, curve, color=style.BLUE)
         ax.plot(measured, rows["measurement"], ".", color=style.INK, ms=4)
         labels = ("free Epo (pM)", "pM") if id == "bound" else ("time (min)", "share of all Epo")
-        style.label(ax, name, *labels)
+        style.label(ax, observable.name, *labels)
     return figure

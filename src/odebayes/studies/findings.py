@@ -80,7 +80,7 @@ class Findings:
         return not self.doubts
 
     def __repr__(self) -> str:
-        lines = [f"Study {self.name}" + " (simulated data)" * self.simulated]
+        lines = [f"Study {self.name} (simulated data)" if self.simulated else f"Study {self.name}"]
         for subject, claim in self.claims.iterrows():
             lines.append(f"\n{subject}: {claim['outcome']}")
             for key in ("published", "ours", "why"):

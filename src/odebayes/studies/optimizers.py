@@ -46,6 +46,7 @@ DESCENTS = {
     "random starts": style.SKY,
     "plain parameters": style.ORANGE,
 }
+_TOO_FEW = "Any difference is too small for this many runs to show."
 
 
 def run(study: Study) -> Iterator[Part]:
@@ -255,9 +256,6 @@ def _contrast(model: str, gaps: dict[str, Any], name: str, published: str, worse
     agrees = (bool(higher) if shown else None) if worse else not shown
     why = "The optimiser and the bounds are not the paper's." if shown else _TOO_FEW
     return Claim(f"{model}: {name}", published, ours, agrees, why)
-
-
-_TOO_FEW = "Any difference is too small for this many runs to show."
 
 
 def _waterfalls(gaps: dict[str, Any], table: pd.DataFrame) -> style.Figure:

@@ -82,6 +82,12 @@ class Study:
         return Picture(figure, caption)
 
 
+def draw_band(ax: Any, along: Any, band: pd.DataFrame, color: str) -> None:
+    """A median between its lower and upper ends."""
+    ax.fill_between(along, band["lower"], band["upper"], color=color, alpha=0.25, lw=0)
+    ax.plot(along, band["median"], color=color)
+
+
 def with_tables(problem: Any, **tables: Any) -> Any:
     """The same model with other PEtab tables, named as in `ob.from_petab`."""
     own = {f"{kind}s": frame for kind, frame in problem.tables.frames.items()}

@@ -9,10 +9,11 @@ import pandas as pd
 from scipy import stats
 
 import odebayes as ob
+from odebayes.profiling.tables import is_closed
 from odebayes.report import style
 from odebayes.report.page import Section
 from odebayes.studies.findings import THESIS, Claim, Part
-from odebayes.studies.setting import Study, labels_of, with_groups, with_tables
+from odebayes.studies.setting import Study, draw_band, labels_of, with_groups, with_tables
 
 TITLE = "Zirconium in the human body"
 SOURCE = (
@@ -30,6 +31,7 @@ SIGMAS = {"plasma_level": "sigma_plasma", "urine_rate": "sigma_urine"}
 ABSORPTION = "intestine_to_plasma"  # The thesis's θ7.
 # Jeffreys' grades are 1.15 apart in the log Bayes factor.
 STD_ERROR, DECISIVE = 0.15, np.log(100)
+_SIMULATED = "Our data are simulated from the HMGU model, with sampling times and noise of our own."
 
 
 def run(study: Study) -> Iterator[Part]:
@@ -106,7 +108,7 @@ def bayes_factors(study: Study, comparisons: dict[Any, Any], noise_fitted: bool)
     logs, errors = (_log_evidences(comparisons, column) for column in ("log_evidence", "std_error"))
     factors = {name: logs["HMGU"] - logs[name] for name in ("ICRP", "extended")}
     icrp, extended = factors["ICRP"], factors["extended"]
-    count, made_up = len(icrp), _SIMULATED * study.simulated
+    count, made_up = len(icrp), _SIMULATED if study.simulated else ""
 
     def tally(column: pd.Series) -> str:
         return (
@@ -152,12 +154,10 @@ def bayes_factors(study: Study, comparisons: dict[Any, Any], noise_fitted: bool)
         study.table("bayes-factors", table.round(2), caption),
     ]
     doubts = [" ".join(c.doubts) for c in comparisons.values() if not c.reliable]
-    doubts += ["A fit of the noise reached its optimum only once."] * (not noise_fitted)
+    if not noise_fitted:
+        doubts.append("A fit of the noise reached its optimum only once.")
     verdict = " ".join([f"Pooled: {comparisons['all data', None].verdict}", *doubts])
     return Part(Section("Bayes factors", verdict, not doubts, blocks), claims)
-
-
-_SIMULATED = "Our data are simulated from the HMGU model, with sampling times and noise of our own."
 
 
 def thesis_route(study: Study, routes: dict[str, Any], defaults: dict[str, Any]) -> Part:
@@ -200,19 +200,15 @@ def thesis_route(study: Study, routes: dict[str, Any], defaults: dict[str, Any])
 
 def time_courses(study: Study, bands: dict[str, Any]) -> Part:
     problem = bands["HMGU"].problem
-    names = problem.tables.frames["observable"].set_index("observableId")["observableName"]
     figure, axes = style.panels(2, 2, height=3.4, legend=True)
     for ax, id in zip(axes, SIGMAS, strict=True):
         rows = problem.measurements.query("observableId == @id and measurement > 0")
         ax.loglog(rows["time"], rows["measurement"], ".", color=style.GREY, ms=3, alpha=0.6)
         for name, predictions in bands.items():
             band = predictions.table.query("variable == @id")
-            ax.fill_between(
-                band["time"], band["lower"], band["upper"], color=COLORS[name], alpha=0.3
-            )
-            ax.plot(band["time"], band["median"], color=COLORS[name])
+            draw_band(ax, band["time"], band, COLORS[name])
         ax.set_ylim(rows["measurement"].max() * np.array([1e-5, 2]))
-        style.label(ax, names[id], "days")
+        style.label(ax, problem.definition.observables[id].name, "days")
     style.add_legend(figure, {name: COLORS[name] for name in bands})
     caption = "Medians and 90% credible bands from the pooled data. Values below zero are left out."
     table = pd.concat({name: found.table for name, found in bands.items()}, names=["model", "row"])
@@ -226,7 +222,7 @@ def time_courses(study: Study, bands: dict[str, Any]) -> Part:
 
 def identifiability(study: Study, profiles: dict[str, Any]) -> Part:
     intervals = pd.concat({name: p.intervals for name, p in profiles.items()}, names=["model"])
-    closed = np.isfinite(intervals[["lower", "upper"]]).all(axis=1)
+    closed = is_closed(intervals)
     by_data = intervals["verdict"] == "identifiable"
     verdict = (
         f"{closed.sum()} of {len(closed)} intervals in {len(profiles['HMGU'])} investigations are "
