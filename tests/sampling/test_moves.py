@@ -1,6 +1,7 @@
 """Chains that start from exact draws stay on target, and their ends are independent."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import odebayes as ob
 from odebayes.sampling.auto import Move
 from odebayes.sampling.clustering import islands
 from odebayes.sampling.coordinates import Coordinates
+from odebayes.sampling.design import Design
 from odebayes.sampling.follower import Follower
 from odebayes.sampling.glide import Emulator, Glide, Voyage
 from odebayes.sampling.kernel import Sampler, advance
@@ -18,7 +20,8 @@ from odebayes.sampling.mixture import Mixture
 from odebayes.sampling.observation import Sweep, colour_classes
 from odebayes.sampling.proposals import Leap, Nudge, Proposal, Walk
 from odebayes.sampling.target import Chains, Tally, Target
-from odebayes.sampling.tuning import Design, first_kernel
+from odebayes.sampling.tuning import first_kernel
+from odebayes.tasks import Runner
 
 CHAINS = 3000
 
@@ -34,7 +37,8 @@ def poor_mixture(coordinates, x):
 def poor_glide(rng, target, x):
     """On an emulator of a normal density that is too narrow."""
     residuals = 1.5 * (x - x.mean(axis=0)) / x.std(axis=0)
-    emulator = Emulator.train(rng, x, x, residuals, -0.5 * (residuals**2).sum(axis=1), 20)
+    heights, run = -0.5 * (residuals**2).sum(axis=1), partial(Runner().map, label="")
+    emulator = Emulator.train(x, x, residuals, heights, 20, (0,), run)
     return Glide.tune(rng, emulator, target.support, x, 12)
 
 

@@ -93,7 +93,7 @@ class Counted:
 @pytest.mark.parametrize(
     ("method", "fewer", "more"),
     [
-        ("auto", {}, {"ess": 4000}),
+        ("auto", {}, {"ess": 6000}),
         ("auto", {"draws": 200}, {"draws": 300}),
         ("am", {}, {"ess": 1000}),
         ("am", {"draws": 400}, {"draws": 600}),

@@ -1,4 +1,4 @@
-"""The kernel of `auto`: a random choice among exact moves, then a sweep that needs no solve."""
+"""The kernel of `auto`: one of several exact moves, then a sweep that needs no solve."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from odebayes.sampling.target import Chains, Points
 
 ACCEPTANCE = 0.23  # What steps are tuned for.
 LONGEST_STEP = 3.0
+GOLDEN_SECTION = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,12 @@ class Auto(Kernel):
     travel: Floats
     effort: Floats
     turns: Indices
+    phase: float = 0.0
 
     def step(self, rng: np.random.Generator, chains: Chains) -> None:
-        index = self.shares[:-1].cumsum().searchsorted(rng.random())
+        # All batches make the same moves in the same order, so their tasks take equally long.
+        self.phase = (self.phase + GOLDEN_SECTION) % 1
+        index = self.shares[:-1].cumsum().searchsorted(self.phase)
         move, old, solves = self.moves[index], chains.points.x.copy(), chains.tally.solves
         step = np.exp(self.log_steps[index] + 0.4 * rng.standard_normal(len(old)))
         columns = chains.target.problem.dynamic if move.follower else slice(None)

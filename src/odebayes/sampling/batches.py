@@ -108,7 +108,14 @@ class Batches:
             if not (failures := [r for r in results if isinstance(r, TaskFailure)]):
                 self.tally = sum((result.tally for result in results), self.tally)
                 return results
-        raise OdeBayesError(f"Sampling crashed its worker again and again: {failures[0].reason}")
+        raise _crashed(failures[0])
+
+    def run(self, task: Any, shared: Any, items: list[Any]) -> list[Any]:
+        """Runs tasks that solve nothing."""
+        results = self.runner.map(task, shared, items, label="blocks")
+        if failure := next((r for r in results if isinstance(r, TaskFailure)), None):
+            raise _crashed(failure)
+        return results
 
     def longest_leg(self, thin: int) -> int:
         """The draws that keep a task short enough to be a point to resume from."""
@@ -126,3 +133,7 @@ class Batches:
             self.show_progress()
         self.steps += draws * thin
         return Trace.join(parts, axis=1)
+
+
+def _crashed(failure: TaskFailure) -> OdeBayesError:
+    return OdeBayesError(f"Sampling crashed its worker again and again: {failure.reason}")

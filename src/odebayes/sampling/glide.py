@@ -1,17 +1,17 @@
 """Hamiltonian trajectories on an emulator of the posterior, which a real solve then corrects."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.sampling.clustering import islands
 from odebayes.sampling.mixture import cholesky
-from odebayes.sampling.network import Network
+from odebayes.sampling.network import Examples, Network, train
 from odebayes.sampling.proposals import Proposal
 
-MOST_OUTPUTS = 48
 MOST_BOUNCES = 8
 LONGEST_TRAJECTORY = 2.5
 VOYAGE = 10.0
@@ -33,28 +33,23 @@ class Emulator:
     @classmethod
     def train(
         cls,
-        rng: np.random.Generator,
         draws: Floats,
         x: Floats,
-        residuals: Floats,
+        u: Floats,
         log_density: Floats,
         steps: int,
+        stream: tuple[int, ...],
+        run: Callable[..., Any],
     ) -> Self:
-        """From solves at `x`, for the region of `draws`."""
-        size, centre = x.shape[1], draws.mean(axis=0)
-        top = np.quantile(log_density, 0.9)
-        weights = 1 / (1 + np.maximum(top - log_density, 0) / (5 + size)) ** 2
-        mean = np.average(residuals, axis=0, weights=weights)
-        some = rng.permutation(len(x))[:3000]
-        spread = (residuals[some] - mean) * weights[some, None]
-        sketch = spread.T @ (spread @ (spread.T @ rng.standard_normal((len(some), MOST_OUTPUTS))))
-        u = residuals @ np.linalg.qr(sketch)[0]
-        y = np.c_[u, log_density - top + 0.5 * np.vecdot(u, u)]
+        """From solves at `x`, for the region of `draws`. `run` does the tasks."""
+        centre, weights = draws.mean(axis=0), importance(log_density, x.shape[1])
+        y = np.c_[u, log_density - np.quantile(log_density, 0.9) + 0.5 * np.vecdot(u, u)]
         # Narrow directions need whitening, while saturation sets in along single parameters.
         whitener = np.linalg.inv(cholesky(_local_covariance(draws))).T
         features = np.c_[whitener, np.diag(1 / draws.std(axis=0))]
-        network = Network.train(rng, (x - centre) @ features, y, weights, steps)
-        return cls(centre, network.after(features))
+        arrays = (x - centre) @ features, y, weights / weights.mean()
+        examples = Examples(*(array.astype(np.float32) for array in arrays))
+        return cls(centre, train(examples, steps, stream, run).after(features))
 
     def __call__(self, x: Floats) -> tuple[Floats, Floats]:
         """Minus the log density, and its gradient."""
@@ -159,6 +154,12 @@ class Voyage(Proposal):
         # Only short ones lead out of a place that the emulator underrates.
         short = 10 ** rng.uniform(-0.5, 0.5, len(x))
         return self.glide(rng, x, np.where(rng.random(len(x)) < 0.3, short, VOYAGE))
+
+
+def importance(log_density: Floats, size: int) -> Floats:
+    """How much an emulator should care for each point."""
+    depth = np.maximum(np.quantile(log_density, 0.9) - log_density, 0)
+    return 1 / (1 + depth / (5 + size)) ** 2
 
 
 def _local_covariance(draws: Floats) -> Floats:

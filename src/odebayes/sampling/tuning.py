@@ -1,108 +1,14 @@
-"""What `auto` learns in warm-up: its proposals, their steps and their shares of the work."""
+"""The steps of `auto`'s moves, and their shares of the work."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from odebayes.arrays import Floats, Indices
-from odebayes.sampling.auto import LONGEST_STEP, Auto, Move
-from odebayes.sampling.clustering import fit_mixture, islands
-from odebayes.sampling.coordinates import Coordinates, charts, log_chart, most_normal_chart
-from odebayes.sampling.curvature import prior_widths
-from odebayes.sampling.follower import Follower
-from odebayes.sampling.glide import Emulator, Glide, Voyage
-from odebayes.sampling.mixture import Mixture
-from odebayes.sampling.observation import Sweep
-from odebayes.sampling.proposals import Charted, Leap, Nudge, Walk
-from odebayes.sampling.seeds import Seeds, laplace, mass_margin
-from odebayes.sampling.target import Points, Tally, Target
-from odebayes.tasks import generator
+from odebayes.sampling.auto import Auto
+from odebayes.sampling.design import Design
 
-MOST_JOINT_OBSERVATION_PARAMETERS = 6
-SEED_SHARE = 0.1
 LEAST_SHARE = 0.015
-GLIDE_MICROSECONDS = 500  # Of a chain, beside its solve.
-
-
-@dataclass(frozen=True, eq=False)
-class Lessons:
-    """The state of a warm-up. `draws` are in order of time; `levels` are the chains' recent mean
-    log densities; `solved` holds points and their states."""
-
-    seeds: Seeds
-    points: Points
-    beta: float
-    stream: tuple[int, ...]
-    draws: Floats | None = None
-    ess: float = 0.0
-    levels: Floats | None = None
-    solved: tuple[Floats, Floats] | None = None
-    surveyed: Mixture | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    moves: list[Move]
-    sweep: Sweep | None
-    points: Points
-    tally: Tally
-
-
-def core_parameters(target: Target) -> Indices:
-    """Those that proposals move. If the observation parameters are many, they only follow."""
-    dynamic = target.problem.dynamic
-    follow = dynamic.any() and (~dynamic).sum() > MOST_JOINT_OBSERVATION_PARAMETERS
-    return np.flatnonzero(dynamic if follow else np.ones_like(dynamic))
-
-
-def design(target: Target, lessons: Lessons) -> Design:
-    """The moves for the next round."""
-    rng, tally, seeds = generator(*lessons.stream), Tally(), lessons.seeds
-    points = _without_stragglers(rng, target, lessons, tally)
-    size, core = points.x.shape[1], core_parameters(target)
-    if lessons.draws is not None:
-        lessons = replace(lessons, draws=_inhabited(lessons.draws, core))
-    widths = prior_widths(target, points.x).max(axis=0)
-
-    # Weights are flattened, since a Laplace mass is only a guess.
-    weights = np.exp((seeds.log_masses - seeds.log_masses.max()) / 4)
-    whole = Mixture.of(Coordinates.plain(size), weights, seeds.points.x, seeds.covariances)
-    problem, sweep, follower = target.problem, None, None
-    if not problem.dynamic.all():
-        sweep = Sweep.fit(problem, points, widths, lessons.beta)
-    if len(core) < size:
-        known = whole.sample(rng, 20 * size) if lessons.draws is None else lessons.draws
-        follower = Follower.fit(problem, known.clip(*target.support), points, lessons.beta)
-    moves = [
-        Move("walk by the curvature", Walk(whole.marginal(core)), follower),
-        Move("nudge", Nudge(widths[core]), follower),
-    ]
-    if lessons.draws is None:
-        return Design(moves, sweep, points, tally)
-    if len(weights) > 1:
-        moves.append(Move("leap between optima", Leap(whole, across=True), None))
-
-    draws, most = lessons.draws[:, core], int(max(2, len(weights), 2 * lessons.ess / len(core)))
-    for index, chart in enumerate(charts(problem.space)):
-        guess = Mixture.around(chart, seeds.points.x, seeds.covariances, weights)
-        if index == 0 and lessons.surveyed:
-            guess = guess.blend(lessons.surveyed, 0.7)
-        guess = guess.marginal(core)
-        fitted = fit_mixture(rng, guess.coordinates, draws, ess=lessons.ess, most=most, guess=guess)
-        # The seeds stay in, so that a mode that all chains have left can be found again.
-        mixture = fitted.blend(guess, SEED_SHARE)
-        moves.append(Move(f"leap {index}", Leap(mixture, across=True), follower))
-        if index < 2:
-            local = Leap(mixture, across=False) if index else Walk(mixture)
-            moves.append(Move(f"local {index}", local, follower))
-    if lessons.solved is not None:
-        systems = [Coordinates.plain(len(core)), log_chart(problem.space).of(core)]
-        chart = most_normal_chart(systems, draws, np.full(len(draws), 1 / len(draws)))
-        glide = _glide(rng, target, lessons, follower, chart)
-        moves.append(Move("glide", Charted(glide, chart), follower))
-        if glide.stride * glide.most_strides > 2 * LONGEST_STEP:
-            moves.append(Move("voyage", Charted(Voyage(glide), chart), follower))
-    return Design(moves, sweep, points, tally)
 
 
 def first_kernel(plan: Design, chains: int, earlier: Auto | None, recording: bool) -> Auto:
@@ -143,63 +49,4 @@ def frozen_kernel(kernels: list[Auto], spread: Floats, core: Indices) -> Auto:
     steps = np.median(np.hstack([k.log_steps for k in kernels]), axis=1)
     return replace(
         kernels[0], shares=shares / shares.sum(), log_steps=steps[:, None], adapting=False
-    )
-
-
-def _inhabited(draws: Floats, core: Indices) -> Floats:
-    """The draws, less those in modes that the chains have left for good."""
-    recent = [rows for rows in islands(draws[:, core]) if rows.max() >= 0.8 * len(draws)]
-    return draws[np.sort(np.concatenate(recent))]
-
-
-def _without_stragglers(
-    rng: np.random.Generator, target: Target, lessons: Lessons, tally: Tally
-) -> Points:
-    """The chains, with those that are trapped where there is no mass moved to where others are."""
-    points, levels = lessons.points[np.arange(len(lessons.points))], lessons.levels
-    margin = mass_margin(points.x.shape[1])
-    if levels is None or np.ptp(levels) < margin:
-        return points
-    volumes = [
-        laplace(target, points[i : i + 1], lessons.beta, tally)[1] for i in range(len(points))
-    ]
-    masses = levels + volumes
-    lost = (masses < masses.max() - margin) & (levels < levels[masses.argmax()] - margin / 2)
-    points[lost] = points[rng.choice(np.flatnonzero(~lost), lost.sum())]
-    return points
-
-
-def _glide(
-    rng: np.random.Generator,
-    target: Target,
-    lessons: Lessons,
-    follower: Follower | None,
-    chart: Coordinates,
-) -> Glide:
-    assert lessons.solved is not None and lessons.draws is not None
-    problem, core, (lower, upper) = target.problem, core_parameters(target), target.support
-    draws, z = chart.unbound(lessons.draws[:, core]), chart.unbound(lessons.solved[0][:, core])
-    distances = (np.abs(z - draws.mean(axis=0)) / (np.ptp(draws, axis=0) + 1e-100)).max(axis=1)
-    within = distances <= max(1.5, np.median(distances))
-    solved, z = [array[within] for array in lessons.solved], z[within]
-    residuals, log_density = [], []
-    parts = 1 + len(solved[0]) // 256
-    for x, states in zip(*(np.array_split(array, parts) for array in solved), strict=True):
-        states, volumes = states.astype(float), [0.0]
-        if follower:
-            frames = [
-                follower.frame(problem, *pair) for pair in zip(x[:, core], states, strict=True)
-            ]
-            x, volumes = np.array([f.x for f in frames]), [f.log_volume for f in frames]
-        residuals.append(np.sqrt(lessons.beta) * problem.residuals(x, states))
-        log_density.append(target.observe(x, states).log_density(lessons.beta) + volumes)
-    heights = np.concatenate(log_density) + chart.log_jacobian(z)
-    near = heights > np.quantile(heights, 0.9, method="lower") - 200 - 20 * len(core)
-    x = z[near]
-    # Training takes about a fifth of the time that its points did.
-    steps = int(np.clip(len(x) * (problem.cost + GLIDE_MICROSECONDS) / 1800, 1500, 60_000))
-    emulator = Emulator.train(rng, draws, x, np.concatenate(residuals)[near], heights[near], steps)
-    strides = int(np.clip(problem.cost / 12, 48, 300))
-    return Glide.tune(
-        rng, emulator, (chart.unbound(lower[core]), chart.unbound(upper[core])), draws, strides
     )

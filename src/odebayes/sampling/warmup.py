@@ -1,7 +1,7 @@
 """The rounds in which `auto` learns. The draws that it reports all come from one fixed kernel."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from odebayes.sampling.auto import Auto
 from odebayes.sampling.batches import CHEAP_MICROSECONDS, Batches, Trace
 from odebayes.sampling.clustering import MOST_DRAWS
 from odebayes.sampling.density import Density
+from odebayes.sampling.design import Lessons, core_parameters, design
 from odebayes.sampling.diagnostics import LEAST_DRAWS, effective_size, gelman_rubin
+from odebayes.sampling.emulation import Solved
 from odebayes.sampling.kernel import Sampler
 from odebayes.sampling.seeds import Seeds
 from odebayes.sampling.survey import Expedition, Survey, affordable_particles, survey
 from odebayes.sampling.target import Points
-from odebayes.sampling.tuning import Lessons, core_parameters, design, first_kernel, frozen_kernel
+from odebayes.sampling.tuning import first_kernel, frozen_kernel
 
 LEAST_CHAINS = 16
 WORTH_EMULATING_MICROSECONDS = 8e6
@@ -63,7 +65,7 @@ class Warmup:
         if self.rounds > 2 and self.survey is None and particles:
             expedition = Expedition(particles, self.beta, batches.stream())
             (self.survey,) = batches.compute(survey, [expedition])
-        (plan,) = batches.compute(design, [self._lessons(recording)])
+        plan = design(batches, self._lessons(), self._examples() if recording else None)
         earlier = self._kernels()[0] if batches.samplers else None
         count = len(plan.points)
         batches.samplers = [
@@ -93,7 +95,7 @@ class Warmup:
         """Takes the last round's draws, which may have gone on since it ended."""
         self.traces[-1] = trace
 
-    def _lessons(self, emulate: bool) -> Lessons:
+    def _lessons(self) -> Lessons:
         stream = self.batches.stream()
         if not self.traces:
             count = max(self.chains, LEAST_CHAINS, len(self.seeds.points))
@@ -117,13 +119,17 @@ class Warmup:
             early, late = np.array_split(self.survey.x, 2)
             draws = np.vstack([early, draws[:: 1 + len(draws) // len(self.survey.x)], late])
             ess, surveyed = ess + len(early), self.survey.mixture
-        solved: Any = None
-        if emulate and sum(len(x) for x, _ in self.solved) > 20 * len(core):
-            x, states = (
-                np.vstack(part)[-self._capacity() :] for part in zip(*self.solved, strict=True)
-            )
-            self.solved = [solved := (x, states)]
-        return Lessons(self.seeds, points, self.beta, stream, draws, ess, levels, solved, surveyed)
+        return Lessons(self.seeds, points, self.beta, stream, draws, ess, levels, surveyed)
+
+    def _examples(self) -> Solved | None:
+        """The latest solved points, if there are enough to learn from."""
+        if sum(len(x) for x, _ in self.solved) <= 20 * len(core_parameters(self.batches.target)):
+            return None
+        x, states = (
+            np.vstack(part)[-self._capacity() :] for part in zip(*self.solved, strict=True)
+        )
+        self.solved = [(x, states)]
+        return Solved(x, states)
 
     def _advance(self, steps: int) -> Trace:
         """Takes the solved points out of the kernels leg by leg, so that they are saved once."""
