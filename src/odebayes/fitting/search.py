@@ -7,6 +7,7 @@ and the next slides along the flat directions, so that rates which trade off mov
 """
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -64,28 +65,41 @@ class Outcome:
 
 
 def search(problem: "Problem", start: Start) -> Outcome:
-    return _hop(problem, start, generator(start.seed, 1, start.number), _PATIENCE)
+    return _hop(problem, start, persevering=False)
 
 
 def persevere(problem: "Problem", start: Start) -> Outcome:
     """Goes on from where a start ended, for longer."""
-    return _hop(problem, start, generator(start.seed, 3, start.number), _GREAT_PATIENCE)
+    return _hop(problem, start, persevering=True)
 
 
-def _hop(problem: "Problem", start: Start, rng: np.random.Generator, patience: int) -> Outcome:
-    space, effort = problem.space, _Effort(problem)
-    objective = Objective(problem.following(_ROUGH_RTOL))
+def _hop(problem: "Problem", start: Start, persevering: bool) -> Outcome:
+    effort, objective = _Effort(problem), Objective(problem.following(_ROUGH_RTOL))
+    visited: list[LocalResult] = []
+    for x, to_beat in hops(problem, start, persevering, visited):
+        visited.append(effort.minimize(objective, x, to_beat=to_beat, **_DESCENT))
+    best, passed = best_of(problem.space, visited)
+    return effort.finish(best.x, 3e-4, passed)
+
+
+def hops(
+    problem: "Problem", start: Start, persevering: bool, visited: list[LocalResult]
+) -> Iterator[tuple[Floats, float]]:
+    """Points to descend from, each with the objective to beat.
+
+    The caller appends each descent's result to `visited` before it asks for the next point.
+    """
+    space, patience = problem.space, _GREAT_PATIENCE if persevering else _PATIENCE
+    rng = generator(start.seed, 3 if persevering else 1, start.number)
 
     def redrawn() -> Floats:
         x = space.start_quantile(rng.random(len(space)))
         return np.where(np.isfinite(x), x, start.x)
 
-    best = effort.minimize(objective, start.x, **_DESCENT)
-    for _ in range(_MOST_REDRAWS):
-        if best.objective < np.inf:
-            break
-        best = effort.minimize(objective, redrawn(), **_DESCENT)
-    visited, misses = [best], 0
+    yield start.x, np.inf
+    while visited[-1].objective == np.inf and len(visited) <= _MOST_REDRAWS:
+        yield redrawn(), np.inf
+    best, misses = visited[-1], 0
     for hop in range(_MOST_HOPS if best.objective < np.inf else 0):
         spread = relative_spread(space, best)
         # Observation parameters are optimised at every step, so only a plateau can trap them.
@@ -98,11 +112,19 @@ def _hop(problem: "Problem", start: Start, rng: np.random.Generator, patience: i
             chosen = (spread > _UNCERTAIN[hop // 2 % 2]) & (rng.random(len(space)) < 0.5)
             chosen[rng.choice(len(space), p=spread**2 / (spread @ spread))] = True
             x = np.where(chosen, redrawn(), best.x)
-        visited.append(trial := effort.minimize(objective, x, to_beat=best.objective, **_DESCENT))
+        yield x, best.objective
+        trial = visited[-1]
         misses = 0 if trial.objective < best.objective - SAME_LEVEL else misses + 1
         best = min(best, trial, key=lambda result: result.objective)
-    passed = [Basin.of(space, r) for r in visited if r is not best and r.objective < np.inf]
-    return effort.finish(best.x, 3e-4, tuple(passed))
+
+
+def best_of(
+    space: "ParameterSpace", visited: list[LocalResult]
+) -> tuple[LocalResult, tuple[Basin, ...]]:
+    """A start's best descent, and the optima that its others passed."""
+    best = min(visited, key=lambda result: result.objective)
+    others = (result for result in visited if result is not best and result.objective < np.inf)
+    return best, tuple(Basin.of(space, result) for result in others)
 
 
 def _slide(space: "ParameterSpace", optimum: LocalResult, rng: np.random.Generator) -> Floats:

@@ -1,10 +1,11 @@
 """Solves linear models without an ODE solver or a compiler."""
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
-from odebayes.arrays import Floats, Indices
+from odebayes.arrays import Floats, Indices, stacked
 from odebayes.model import exponential
 from odebayes.model.affine import AffineForm
 from odebayes.model.integrator import Accuracy, Course
@@ -25,6 +26,13 @@ class Exact:
             key = (course.needed.tobytes(), bool(np.isinf(course.times).any()))
             alike.setdefault(key, []).append(index)
         self._bundles = [_Bundle(form, courses, members, ends) for members in alike.values()]
+
+    @staticmethod
+    def stacked(parts: Sequence["Exact"], owners: Indices) -> "Exact":
+        """Solves each point at the times of its owner. See `Problem.stacked`."""
+        twin, bundles = copy(parts[0]), zip(*(part._bundles for part in parts), strict=True)
+        twin._bundles = [stacked(alike, owners, "_times") for alike in bundles]
+        return twin
 
     @np.errstate(all="ignore")
     def solve(self, parameters: Floats, initial: Floats, accuracy: Accuracy) -> Floats:
@@ -57,7 +65,7 @@ class Exact:
         for bundle in self._bundles:
             for first in range(0, len(initial), bundle.points):
                 part = slice(first, first + bundle.points)
-                bundle.fill(states[part], terms[part], initial[part])
+                bundle.fill(states[part], terms[part], initial[part], part)
         failed = ~np.isfinite(states.sum(axis=(1, 2)))
         states[failed] = np.nan
         return states
@@ -99,12 +107,13 @@ class _Bundle:
         real = np.arange(longest)[::-1] < np.array([[len(times)] for times in elapsed])
         self._real = slice(None) if real.all() else np.repeat(real.ravel(), len(states))
 
-    def fill(self, outputs: Floats, terms: Floats, initial: Floats) -> None:
+    def fill(self, outputs: Floats, terms: Floats, initial: Floats, rows: slice) -> None:
         count, stack = len(outputs), len(outputs) * len(self._members)
         terms = terms.take(self._members, axis=1).take(self._terms, axis=2)
         terms = terms.reshape(stack, len(self._terms))
         initial = initial[:, self._members[:, None], self._states].reshape(stack, -1)
-        times = self._times[None].repeat(count, axis=0).reshape(stack, -1)
+        times = self._times[None].repeat(count, 0) if self._times.ndim == 2 else self._times[rows]
+        times = np.ascontiguousarray(times).reshape(stack, -1)
         if self._settles:
             limit = exponential.settle(terms, self._weights, self._with_input(initial))
             before = self._evolve(terms, initial, times[:, :-1])

@@ -4,7 +4,7 @@ Formulas of the same shape, such as every `offset + scale * state`, share one ge
 so the cost follows the number of shapes and not the number of observables or conditions.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from odebayes.arrays import Floats, Indices
+from odebayes.arrays import Floats, Indices, stacked
 from odebayes.model.algebra import as_float
 
 
@@ -73,6 +73,17 @@ class Formulas:
             result[group.outputs] = function(*values.take(group.inputs, axis=0))
         return result.T
 
+    @property
+    def layout(self) -> Hashable:
+        """Equal for formulas that differ only in their numbers."""
+        groups = ((g.template, g.outputs.tobytes(), g.inputs.tobytes()) for g in self._groups)
+        return self.shape, len(self._numbers), *groups
+
+    @staticmethod
+    def stacked(parts: Sequence["Formulas"], owners: Indices) -> "Formulas":
+        """Evaluates each point with the numbers of its owner. See `Problem.stacked`."""
+        return stacked(parts, owners, "_numbers")
+
     @cached_property
     def pattern(self) -> tuple[Indices, Indices]:
         """The output and the input of each entry of `partials`. Repeated pairs add up."""
@@ -120,9 +131,9 @@ class Formulas:
     def _values(self, inputs: tuple[Floats, ...]) -> Floats:
         if inputs[0].ndim == 1:
             return np.concatenate([*inputs, self._numbers])
-        values = np.empty((self.shape[1] + len(self._numbers), len(inputs[0])))
+        values = np.empty((self.shape[1] + self._numbers.shape[-1], len(inputs[0])))
         np.concatenate([part.T for part in inputs], out=values[: self.shape[1]])
-        values[self.shape[1] :] = self._numbers[:, None]
+        values[self.shape[1] :] = np.atleast_2d(self._numbers).T
         return values
 
 

@@ -1,13 +1,14 @@
 """Measurement noise. Densities are those of the measurement on its own scale, as in PEtab."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy  # its parts load on first use
 
-from odebayes.arrays import Floats, Indices, Mask
+from odebayes.arrays import Floats, Indices, Mask, stacked
 from odebayes.problem.priors import FAMILIES
 from odebayes.problem.scales import LOG_BASES
 from odebayes.problem.space import quietly
@@ -25,11 +26,13 @@ class Scores(NamedTuple):
 class _Shifted:
     """Normal or Laplace noise on a linear or logarithmic scale; `noise` is the spread there."""
 
+    DATA = ("_target", "_constant")
+
     def __init__(self, distribution: str, transformation: str, observed: Floats) -> None:
         self._family, self._normal = FAMILIES[distribution], distribution == "normal"
         self._base = LOG_BASES[transformation]
         self._target = self._scaled(observed)
-        self._constant = -np.log(observed * self._base) if self._base else 0.0
+        self._constant = -np.log(observed * self._base) if self._base else np.zeros(1)
 
     def _scaled(self, values: Floats) -> Floats:
         return np.log(values) / self._base if self._base else values
@@ -65,28 +68,36 @@ class _Shifted:
 class _Gamma:
     """`noise` is the shape, so the coefficient of variation is its inverse square root."""
 
+    DATA = ("_observed", "_log_observed")
+
     def __init__(self, observed: Floats) -> None:
-        self._observed = observed
+        self._observed, self._log_observed = observed, np.log(observed)
 
     def residuals(self, mean: Floats, noise: Floats) -> Floats:
         ratio = self._observed / mean
         return np.sign(ratio - 1) * np.sqrt(2 * noise * _deviance(ratio))
 
     def log_density(self, mean: Floats, noise: Floats) -> Floats:
+        noise = _once(noise)
         norm = noise * (np.log(noise) - 1) - scipy.special.gammaln(noise)
-        return norm - noise * _deviance(self._observed / mean) - np.log(self._observed)
+        return norm - noise * _deviance(self._observed / mean) - self._log_observed
 
     def quantile(self, q: Floats, mean: Floats, noise: Floats) -> Floats:
         return scipy.special.gammaincinv(noise, q) * mean / noise
 
     def scores(self, mean: Floats, noise: Floats, expected: bool) -> Scores:
-        ratio = self._observed / mean
+        ratio, noise = self._observed / mean, _once(noise)
         by_shape = np.log(noise) - scipy.special.digamma(noise) - _deviance(ratio)
         weight: Floats | float = 1.0
-        shape_weight = scipy.special.zeta(2, noise) - 1 / noise
+        shape_weight = np.broadcast_to(scipy.special.zeta(2, noise) - 1 / noise, mean.shape)
         if not expected:
             weight, shape_weight = (1 + ratio) / 2, shape_weight * (0.5 + noise * _deviance(ratio))
         return Scores(noise * (ratio - 1) / mean, by_shape, weight * noise / mean**2, shape_weight)
+
+
+def _once(shapes: Floats) -> Floats:
+    """The special functions are slow, and measurements mostly share one shape."""
+    return first if (shapes == (first := shapes[..., :1])).all() else shapes
 
 
 def _deviance(ratio: Floats) -> Floats:
@@ -102,6 +113,7 @@ class Noise:
         members: dict[tuple[str, str], list[int]] = {}
         for row, kind in enumerate(kinds):
             members.setdefault(kind, []).append(row)
+        self.layout: Hashable = tuple(kinds)
         self._parts: list[tuple[Indices, _Shifted | _Gamma]] = []
         self.log_scale: Mask = np.zeros(len(kinds), dtype=bool)
         for (distribution, transformation), listed in members.items():
@@ -111,6 +123,16 @@ class Noise:
                 self._parts.append((rows, _Gamma(observed[rows])))
             else:
                 self._parts.append((rows, _Shifted(distribution, transformation, observed[rows])))
+
+    @staticmethod
+    def stacked(noises: Sequence["Noise"], owners: Indices) -> "Noise":
+        """Compares each point with the measurements of its owner. See `Problem.stacked`."""
+        twin = copy(noises[0])
+        twin._parts = [
+            (rows, stacked([noise._parts[place][1] for noise in noises], owners, *part.DATA))
+            for place, (rows, part) in enumerate(twin._parts)
+        ]
+        return twin
 
     def log_density(self, mean: Floats, noise: Floats) -> Floats:
         """-inf where it is undefined, as for a negative mean on a log scale."""
@@ -128,16 +150,16 @@ class Noise:
 
     @quietly
     def scores(self, mean: Floats, noise: Floats, expected: bool) -> Scores:
-        """At one point. `expected` gives Fisher's information.
+        """`expected` gives Fisher's information.
 
         Otherwise the curvatures grow with the residuals, so that a Newton step from far away, or
         towards a kink of the Laplace density, does not overshoot.
         """
         if len(self._parts) == 1:
             return self._parts[0][1].scores(mean, noise, expected)
-        result = np.empty((4, len(mean)))
+        result = np.empty((4, *mean.shape))
         for rows, part in self._parts:
-            result[:, rows] = part.scores(mean[rows], noise[rows], expected)
+            result[..., rows] = part.scores(mean[..., rows], noise[..., rows], expected)
         return Scores(*result)
 
     @quietly

@@ -1,6 +1,6 @@
 """A model, measurements and priors, as functions of arrays of parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from odebayes.arrays import Floats, Mask
+from odebayes.arrays import Floats, Indices, Mask
 from odebayes.errors import OdeBayesError
 from odebayes.model.integrator import Accuracy
 from odebayes.problem import deriving, probing, subsets, tuning, versions
+from odebayes.problem.formulas import Formulas
 from odebayes.problem.noise import Noise
 from odebayes.problem.observation import Observation
 from odebayes.problem.plan import Plan
@@ -232,6 +233,30 @@ class Problem:
 
     def linearized_at(self, x: Floats) -> Linearization:
         return self.linearize(x, *self.solve_with_sensitivities(x))
+
+    # Many problems as one.
+
+    @property
+    def layout(self) -> Hashable | None:
+        """Equal for problems that differ only in numbers; None unless they are solved exactly."""
+        if not self._simulator.exact:
+            return None
+        parts = self._simulator, self._observation.formulas, self.noise
+        return repr(self.definition.estimated), *(part.layout for part in parts)
+
+    @staticmethod
+    def stacked(problems: Sequence["Problem"], owners: Indices) -> "Problem":
+        """For the values at one batch, whose point i is in `problems[owners[i]]`.
+
+        The problems must have one `layout`. No point's values depend on the others.
+        """
+        twin = copy(problems[0])
+        twin._simulator = Simulator.stacked([p._simulator for p in problems], owners)
+        twin.noise = Noise.stacked([p.noise for p in problems], owners)
+        twin._observation = copy(twin._observation)
+        formulas = [p._observation.formulas for p in problems]
+        twin._observation.formulas = Formulas.stacked(formulas, owners)
+        return twin
 
     # Accuracy.
 

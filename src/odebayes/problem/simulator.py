@@ -1,10 +1,14 @@
 """Runs a plan: from parameter values to the states that the measurements read."""
 
+from collections.abc import Hashable, Sequence
+from copy import copy
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from odebayes.arrays import Floats, Indices
+from odebayes.model.exact import Exact
 from odebayes.model.integrator import Accuracy, Course, Integrator
 from odebayes.model.solvers import integrator_for, solves_exactly
 from odebayes.problem.formulas import Formulas, FormulasBuilder
@@ -46,6 +50,25 @@ class Simulator:
     def positions(self, reading: Reading) -> dict[object, Indices]:
         """Where, in the result of `solve`, each of a reading's states is at each of its times."""
         return {s: self._read.searchsorted(cells) for s, cells in self._cells(reading).items()}
+
+    @property
+    def layout(self) -> Hashable:
+        """Equal for simulators that differ only in their times and other numbers."""
+        courses = [
+            (s.level, *sorted(s.needed), np.isinf(t).tobytes()) for s, t in self._times.items()
+        ]
+        inputs = [formulas.layout for formulas in self._inputs]
+        return self._plan.dynamics.digest, self._read.tobytes(), *courses, *inputs
+
+    @staticmethod
+    def stacked(parts: Sequence["Simulator"], owners: Indices) -> "Simulator":
+        """See `Problem.stacked`."""
+        twin = copy(parts[0])
+        inputs = zip(*(part._inputs for part in parts), strict=True)
+        integrators: Any = zip(*(part.integrators for part in parts), strict=True)
+        twin._inputs = [Formulas.stacked(level, owners) for level in inputs]
+        twin.integrators = [Exact.stacked(level, owners) for level in integrators]
+        return twin
 
     def solve(self, values: Floats, accuracy: Accuracy) -> Floats:
         """(n, d) linear parameter values give (n, size) states, NaN where the solver fails."""

@@ -76,10 +76,11 @@ class ParameterSpace:
 
     @quietly
     def penalty_derivatives(self, x: Floats) -> tuple[Floats, Floats]:
-        """At one point, the gradient of minus `log_declared_prior` and a diagonal curvature."""
-        slope, curvature = np.zeros((2, len(x)))
+        """The gradient of minus `log_declared_prior` and a diagonal curvature."""
+        slope, curvature = np.zeros((2, *x.shape))
         for columns, block in self._declared:
-            slope[columns], curvature[columns] = block.penalty_derivatives(x[columns])
+            at = ..., columns
+            slope[at], curvature[at] = block.penalty_derivatives(x[at])
         return slope, curvature
 
     def prior_cdf(self, x: Floats) -> Floats:
