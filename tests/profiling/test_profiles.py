@@ -9,7 +9,7 @@ from scipy import optimize, stats
 
 import odebayes as ob
 from odebayes.profiling import profiles as module
-from odebayes.profiling.walk import walk
+from odebayes.profiling.trips import travel
 from odebayes.tasks import Runner, TaskFailure
 
 CHI2 = stats.chi2.ppf(0.95, 1)
@@ -266,7 +266,7 @@ def test_an_ode_profile_matches_scipy():
 def test_a_lost_branch_makes_the_result_unreliable_and_its_side_open():
     class Lossy(Runner):
         def map(self, task, shared, items, *, label):
-            lost = [task is walk and (item.axis, item.direction) == (0, 1) for item in items]
+            lost = [task is travel and (item.axis, item.direction) == (0, 1) for item in items]
             results = super().map(task, shared, items, label=label)
             return [TaskFailure("lost") if no else r for no, r in zip(lost, results, strict=True)]
 

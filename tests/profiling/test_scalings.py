@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from problems import build, curve, observable, pairing_model, parameter, sbml, write
+from typer.testing import CliRunner
 
 import odebayes as ob
+from odebayes.cli.main import application
 from odebayes.problem.loading import bundled_folder
 
 TIMES = np.linspace(0.2, 4, 10)
@@ -129,6 +131,16 @@ def test_events_may_fix_a_scale(event, kinds):
     data = {"time": TIMES, "measurement": TIMES}
     problem = build(model, rows("k", "a0"), [observable("y", "A", 1)], data)
     assert list(ob.scalings(problem).scales["scale"]) == kinds
+
+
+def test_the_command_keeps_edits_to_the_problems_that_it_wrote(tmp_path):
+    problem = curve("a * b * time", rows("a", "b"), TIMES, TIMES)
+    words = ["scalings", str(write(problem, tmp_path / "problem")), "--out", str(tmp_path / "run")]
+    assert [CliRunner().invoke(application(), words).exit_code for _ in range(2)] == [0, 0]
+    table = tmp_path / "run/scalings/reduced/parameters.tsv"
+    table.write_text(edited := table.read_text() + "\n")
+    assert "edited parameters.tsv" in str(CliRunner().invoke(application(), words).exception)
+    assert table.read_text() == edited
 
 
 def test_jak2_stat5_has_two_invariances_once_its_rna_scales_are_freed(published):

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
+from odebayes.arguments import require_level
 from odebayes.arrays import Floats
-from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Optimum
 from odebayes.profiling.axes import Axis, nudge_at
 from odebayes.profiling.curve import BETTER, BOUND, STALLED, Branch, Envelope
@@ -52,10 +52,6 @@ class Profile:
     # A coarse profile of the likelihood, where priors may be what closes this one.
     without_prior: "Profile | None" = None
 
-    @property
-    def open_sides(self) -> tuple[bool, bool]:
-        return bool(self.pieces[0, 0] == -np.inf), bool(self.pieces[-1, 1] == np.inf)
-
 
 @dataclass(frozen=True, eq=False)
 class ProfileSet:
@@ -70,8 +66,7 @@ class ProfileSet:
 
 def threshold_of(level: float, freedom: int = 1) -> float:
     """The rise of the objective at the edge of a confidence set: half a quantile of χ²."""
-    if not 0 < level < 1:
-        raise OdeBayesError(f"level is {level}. Give a probability, such as 0.95.")
+    require_level(level)
     return float(special.gammaincinv(freedom / 2, level))
 
 

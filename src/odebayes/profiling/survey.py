@@ -6,15 +6,17 @@ and each start of the fit, is a witness against all the others.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.local import LocalResult
-from odebayes.profiling.axes import Axis, Effort, ParameterAxis, refit
+from odebayes.profiling.axes import Axis, ParameterAxis
 from odebayes.profiling.curve import BETTER, FELL, Branch, Envelope
-from odebayes.profiling.walk import Departure, Landscape, standard_error, walk
+from odebayes.profiling.trips import Foothold, descend, hold, travel
+from odebayes.profiling.walk import Departure, Landscape, standard_error
 from odebayes.tasks import Runner, TaskFailure
 
 _MOST_ADOPTIONS = 12
@@ -37,28 +39,6 @@ class Survey:
     unsettled: set[int]
     jacobians: int
     solves: int
-
-
-@dataclass(frozen=True, eq=False)
-class Seed:
-    x: Floats
-    # Optimise everything, or only the parameters other than this one; or nothing, for -1.
-    held: int | None = None
-
-
-def descend(landscape: Landscape, seed: Seed) -> LocalResult:
-    objective, count = landscape.objective(), len(seed.x)
-    if seed.held is None:
-        return refit(
-            objective,
-            seed.x,
-            None,
-            None,
-            landscape.tight._replace(tolerance=landscape.tight.tolerance / 30),
-        )
-    if seed.held < 0:
-        return refit(objective, seed.x, None, None, Effort(np.inf, True))
-    return refit(objective, seed.x, np.arange(count) != seed.held, None, landscape.loose)
 
 
 def survey(landscape: Landscape, points: Floats, starts: Floats, runner: Runner) -> Survey:
@@ -141,35 +121,25 @@ class _Surveyor:
         return [Departure(axis, direction, start, self._known(axis)) for direction in (-1, 1)]
 
     def _walk(self, departures: Sequence[Departure], label: str) -> None:
-        """Walks the branches, and then back from each jump to see where the new valley begins."""
-        for _ in range(3):
-            if not departures:
-                return
-            results = self.runner.map(walk, self.landscape, departures, label=label)
-            walked = []
-            for departure, branch in zip(departures, results, strict=True):
-                if isinstance(branch, TaskFailure):
-                    self.unsettled.add(departure.axis)
-                    continue
+        if not departures:
+            return
+        journeys = self.runner.map(travel, self.landscape, departures, label=label)
+        walked: list[Branch] = []
+        for departure, journey in zip(departures, journeys, strict=True):
+            if isinstance(journey, TaskFailure):
+                self.unsettled.add(departure.axis)
+                continue
+            for branch in journey.branches:
                 self.spent += (branch.jacobians, branch.solves)
                 cut = len(branch.positions) - (branch.ending == FELL)
                 self.branches[departure.axis].append(branch.head(cut))
-                walked.append((departure.axis, branch))
-            if walked:
-                points = np.concatenate([branch.points[1:] for _, branch in walked])
-                self._witness(points, np.concatenate([b.objectives[1:] for _, b in walked]))
-            if better := [branch for _, branch in walked if branch.ending == BETTER]:
-                better.sort(key=lambda branch: branch.objectives[-1])
-                self._add_optima([branch.points[-1] for branch in better[:4]])
-                return
-            jumps = [(axis, branch, node) for axis, branch in walked for node in branch.jumps]
-            starts = self._hold([(axis, branch.points[node]) for axis, branch, node in jumps])
-            departures = [
-                Departure(axis, -branch.direction, start, Envelope((branch.head(node),), self.best))
-                for (axis, branch, node), start in zip(jumps, starts, strict=True)
-                if start
-            ]
-            label = "jumps"
+            walked += journey.branches
+        if walked:
+            points = np.concatenate([branch.points[1:] for branch in walked])
+            self._witness(points, np.concatenate([branch.objectives[1:] for branch in walked]))
+        better = [branch for branch in walked if branch.ending == BETTER]
+        better.sort(key=lambda branch: branch.objectives[-1])
+        self._add_optima([branch.points[-1] for branch in better[:4]])
 
     def _from_optimum(self, optimum: LocalResult) -> list[Departure]:
         """Walks where the optimum lies under the profile, and elsewhere only tests the ends."""
@@ -218,7 +188,8 @@ class _Surveyor:
     def _repairs(self, heard: set[tuple[int, int]]) -> list[Departure]:
         objections = self._objections(heard)
         heard.update(objections)
-        starts = self._hold([(axis, self.witnesses[witness]) for axis, witness in objections])
+        footholds = [Foothold(axis, self.witnesses[witness]) for axis, witness in objections]
+        starts = self._refit(hold, footholds)
         return [
             departure
             for (axis, _), start in zip(objections, starts, strict=True)
@@ -235,29 +206,23 @@ class _Surveyor:
             positions, rises, points = self._known(axis).nodes()
             taken = quantity.positions(optima)
             for node in range(1, len(rises) - 1):
-                rims = [np.flatnonzero(rises[side] > rises[node] + _SAME_LEVEL) for side in
-                        (slice(node, None, -1), slice(node, None))]  # fmt: skip
-                if not all(len(rim) for rim in rims):
+                rims = np.flatnonzero(rises > rises[node] + _SAME_LEVEL)
+                if not (len(rims) and rims[0] < node < rims[-1]):
                     continue
-                low, high = node - rims[0][0], node + rims[1][0]
+                low, high = rims[rims < node][-1], rims[rims > node][0]
                 lowest = node == low + np.argmin(rises[low:high])
                 if lowest and not ((taken > positions[low]) & (taken < positions[high])).any():
                     found.append(points[node])
         return found
 
-    def _hold(self, requests: Sequence[tuple[int, Floats]]) -> list[LocalResult | None]:
-        axes = [self.landscape.axes[axis] for axis, _ in requests]
-        held = [axis.index if isinstance(axis, ParameterAxis) else -1 for axis in axes]
-        return self._descend([Seed(x, h) for (_, x), h in zip(requests, held, strict=True)])
-
-    def _descend(self, seeds: Sequence[Seed]) -> list[LocalResult | None]:
-        results = self.runner.map(descend, self.landscape, seeds, label="optima") if seeds else []
+    def _refit(self, task: Any, items: Sequence[Any]) -> list[LocalResult | None]:
+        results = self.runner.map(task, self.landscape, items, label="optima") if items else []
         fits = [None if isinstance(r, TaskFailure) or r.objective == np.inf else r for r in results]
         self.spent += sum((np.array([fit.jacobians, fit.solves]) for fit in fits if fit), 0)
         return fits
 
     def _add_optima(self, starts: Sequence[Floats]) -> None:
-        found = [fit for fit in self._descend([Seed(x) for x in starts]) if fit]
+        found = [fit for fit in self._refit(descend, starts) if fit]
         for fit in sorted(found, key=lambda fit: fit.objective):
             gain = self.best - fit.objective if self.optima else np.inf
             alike = [o.x for o in self.optima if abs(o.objective - fit.objective) < _SAME_LEVEL]

@@ -11,7 +11,17 @@ from odebayes.profiling.profiles import IDENTIFIABLE, ProfileSet
 from odebayes.wording import counted, listing
 
 
-def interval_table(
+def tables_of(
+    found: ProfileSet, labels: pd.Index, scales: Sequence[str], ids: Sequence[str]
+) -> dict[str, pd.DataFrame]:
+    return {
+        "intervals": _intervals(found, labels, scales, ids),
+        "sets": _sets(found, labels, scales),
+        "curves": _curves(found, labels, scales),
+    }
+
+
+def _intervals(
     found: ProfileSet, labels: pd.Index, scales: Sequence[str], ids: Sequence[str]
 ) -> pd.DataFrame:
     rows = [
@@ -31,13 +41,13 @@ def interval_table(
     return pd.DataFrame(rows, index=labels)
 
 
-def set_table(found: ProfileSet, labels: pd.Index, scales: Sequence[str]) -> pd.DataFrame:
+def _sets(found: ProfileSet, labels: pd.Index, scales: Sequence[str]) -> pd.DataFrame:
     pieces = [linear(p.pieces, scale) for p, scale in zip(found.profiles, scales, strict=True)]
     index = labels.repeat([len(piece) for piece in pieces])
     return pd.DataFrame(np.concatenate(pieces), index, ["lower", "upper"]).reset_index()
 
 
-def curve_table(found: ProfileSet, labels: pd.Index, scales: Sequence[str]) -> pd.DataFrame:
+def _curves(found: ProfileSet, labels: pd.Index, scales: Sequence[str]) -> pd.DataFrame:
     values = [linear(p.positions, scale) for p, scale in zip(found.profiles, scales, strict=True)]
     chi2 = np.concatenate([2 * profile.rises for profile in found.profiles])
     index = labels.repeat([len(own) for own in values])

@@ -6,8 +6,7 @@ may be a failed optimisation, so it counts only once it is optimised tightly and
 neighbour below.
 """
 
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -100,14 +99,7 @@ class Departure:
     hint: Floats | None = None
 
 
-def walk(landscape: Landscape, departure: Departure) -> Branch:
-    walker = _Walker(landscape, departure, landscape.objective())
-    ending = walker.run()
-    branch = walker.branch(ending)
-    return _without_walls(landscape, walker, branch) if ending in (CROSSED, LIMIT) else branch
-
-
-class _Walker:
+class Walker:
     def __init__(self, landscape: Landscape, departure: Departure, objective: Objective) -> None:
         self.departure, self.objective, self.pace = departure, objective, landscape.pace
         self.problem, self.axis = objective.problem, landscape.axes[departure.axis]
@@ -298,10 +290,7 @@ class _Walker:
     def _widest(self, unit: float) -> float:
         """In proportion to the way gone, so that decades of a plateau take few nodes."""
         travelled = abs(self.path[-1].position - self.path[0].position)
-        if (
-            isinstance(self.axis, ParameterAxis)
-            and self.problem.space.scales[self.axis.index] != "lin"
-        ):
+        if isinstance(self.axis, ParameterAxis) and not self.problem.space.linear[self.axis.index]:
             return max(unit * self.pace.stride, travelled / 2)
         if self.path[-1].objective < self.best + FLAT:
             return max(unit, travelled) * _GROWTH
@@ -378,63 +367,14 @@ def standard_error(problem: "Problem", fit: LocalResult, normal: Floats) -> floa
     unit = problem.space.large_step(fit.x)
     hessian = np.nan_to_num(fit.hessian) * unit * unit[:, None]
     # A bound that the fit presses against acts like a curvature of the squared gradient.
-    pressure = np.where(_pressing(problem, fit), fit.gradient * unit, 0.0)
+    pressure = np.where(pressing(problem, fit), fit.gradient * unit, 0.0)
     values, vectors = np.linalg.eigh(hessian + np.diag(pressure**2))
     return float(np.sqrt(((normal * unit) @ vectors) ** 2 @ (1 / np.maximum(values, 1e-2))))
 
 
-def _pressing(problem: "Problem", fit: LocalResult) -> Mask:
+def pressing(problem: "Problem", fit: LocalResult) -> Mask:
     space = problem.space
     force = fit.gradient * space.large_step(fit.x)
     spread = np.sqrt(np.diag(fit.hessian)) * space.large_step(fit.x)
     strong = np.abs(force) > np.where(space.linear, 0.02 * spread, 0.3)
     return strong & np.where(force > 0, fit.x <= space.lower, fit.x >= space.upper)
-
-
-def _without_walls(landscape: Landscape, walker: _Walker, branch: Branch) -> Branch:
-    """Walks on without the bounds that other parameters met, to see if the end is their doing."""
-    problem, axis, origin = landscape.problem, walker.axis, walker.departure.start
-    # The end is the bounds' doing if without them the profile stays well under the threshold.
-    low = landscape.threshold / 2
-    screening = replace(landscape, threshold=low, pace=replace(SCREEN, better=np.inf))
-    objective = landscape.objective()
-    space = objective.problem.space = copy(problem.space)
-    # Bounds that hold the optimum itself are part of the answer.
-    firm = _pressing(problem, origin) & (origin.objective < walker.best + FLAT)
-    if isinstance(axis, ParameterAxis):
-        firm[axis.index] = True
-    walls, free, ending, rise = np.zeros_like(firm), walker, branch.ending, 0.0
-    while ending in (CROSSED, LIMIT):
-        inside, outer = free.last_inside()
-        met = _pressing(objective.problem, outer.fit) & ~firm
-        clear = [n for n in inside if not (_pressing(objective.problem, n.fit) & met).any()]
-        rise = max([rise, *(node.objective - walker.best for node in clear or inside[:1])])
-        if not (inside and met.any()) or rise >= low:
-            break
-        walls |= met
-        space.lower = np.where(met & (outer.fit.x == space.lower), -np.inf, space.lower)
-        space.upper = np.where(met & (outer.fit.x == space.upper), np.inf, space.upper)
-        # A prediction's nodes carry their spring, and cannot start another walk.
-        start = (clear or inside[:1])[-1].fit if isinstance(axis, ParameterAxis) else origin
-        departure = Departure(walker.departure.axis, walker.sign, start, Envelope((), walker.best))
-        free = _Walker(screening, departure, objective)
-        ending = free.run()
-        jacobians, solves = (free.spent + (branch.jacobians, branch.solves)).tolist()
-        branch = replace(branch, jacobians=jacobians, solves=solves)
-    if not walls.any():
-        return branch
-    rise = max(rise, max(node.objective for node in free.path) - walker.best)
-    end, further = walker.last_inside()[0][-1].position, free.path[-1].position
-    # Without its walls, an open prediction runs towards zero or infinity.
-    escaped = ending == BOUND or (
-        ending == LIMIT and not abs(end) / 10 <= abs(further) <= 10 * abs(end)
-    )
-    # A bound on a linear scale, such as zero, is usually meant.
-    if not escaped or rise >= low or ((walls & space.linear).any() and rise >= FLAT):
-        return branch
-    return replace(
-        branch,
-        walls=tuple(np.flatnonzero(walls).tolist()),
-        rise_without_walls=rise,
-        trades=np.maximum(branch.trades, free.branch(ending).trades),
-    )

@@ -9,7 +9,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from math import prod
-from numbers import Integral
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from odebayes.arguments import require_count
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.tasks import Runner, TaskFailure
@@ -50,8 +50,7 @@ class StageRunner(Runner):
         extends: Collection[str] = (),
         cost: float = 0,
     ) -> None:
-        if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
-            raise OdeBayesError(f"workers must be a whole number of at least 1, not {workers!r}.")
+        workers = None if workers is None else require_count("workers", workers, 1)
         if workers is not None and executor is not None:
             raise OdeBayesError("Give either workers or an executor (a scheduler), not both.")
         self.name = name
