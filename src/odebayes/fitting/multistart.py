@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _DEFAULT_STARTS = (20, 50, 100)
 # They grow further while they keep finding new optima that are as good, if solves are very cheap.
 _FURTHER_STARTS, _VERY_CHEAP = (200, 400, 800), 100
-_ENOUGH_REPEATS = 3
+_ENOUGH_REPEATS, _NEARLY_ALL = 3, 0.9
 # Microseconds a likelihood. Below this, a problem with several optima is worth the middle count.
 _CHEAP = 2500
 # The best starts go on, a pair at a time, for as long as that matters.
@@ -163,12 +163,14 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
     guessed = run([Start(np.array(x), seed, 0) for x in guesses], "guesses")
     for count in counts if options.starts is None else (options.starts,):
         points = SPREADS[options.spread](problem.space, count, seed)
-        outcomes += run([Start(points[i], seed, i) for i in range(len(outcomes), count)], "starts")
+        starts = [Start(points[i], seed, i) for i in range(len(outcomes), count)]
+        outcomes += run(starts, "further starts" if outcomes else "starts")
         if automatic:
             _persevere(problem, outcomes, persevered, seed, runner)
         objectives = np.array([outcome.end.objective for outcome in outcomes + guessed])
         repeats = _repeats(objectives)
-        searched = count > _DEFAULT_STARTS[0] or problem.cost >= _CHEAP or repeats >= count
+        easy = repeats >= _NEARLY_ALL * count
+        searched = count > _DEFAULT_STARTS[0] or problem.cost >= _CHEAP or easy
         settled = count >= _DEFAULT_STARTS[-1] or (repeats >= _ENOUGH_REPEATS and searched)
         if settled and not _finding_ties(_optima(outcomes + guessed)[0]):
             break
