@@ -1,3 +1,4 @@
+import math
 import shutil
 import subprocess
 import sys
@@ -37,7 +38,7 @@ def test_help_imports_no_numerical_library():
     imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "scipy", "pandas", "sympy", "matplotlib", "amici", "libsbml"}
-    assert "doctor" in ended.stdout
+    assert "doctor" in ended.stdout and "..." not in ended.stdout.partition("Commands:")[2]
 
 
 @pytest.mark.parametrize("name", [command.name for command in application().registered_commands])
@@ -87,17 +88,40 @@ def test_a_folder_stands_for_the_problem_that_is_named_after_it(odebayes, yaml, 
     assert ob.load(folder).name == "line"
 
 
+def test_copies_of_a_problem_are_compared_under_their_folders_names(odebayes, yaml, tmp_path):
+    copies = [shutil.copytree(yaml.parent, tmp_path / name) for name in ("old", "new")]
+    files = [(folder / yaml.name).rename(folder / "line.yaml") for folder in copies]
+    options = ("--method", "laplace", "--starts", 2, "--workers", 1)
+    assert "old against new" in odebayes("compare", *files, "--out", tmp_path / "a", *options)[1]
+    # A run that knows them by number goes on doing so.
+    ob.compare([*map(ob.load, files)], method="laplace", starts=2, workers=1, out=tmp_path / "b")
+    text = odebayes("compare", *files, "--out", tmp_path / "b", *options)[1]
+    assert "Comparison of line-1 against line-2" in text
+
+
+def test_runs_are_compared_without_fitting_again(odebayes, yaml, tmp_path):
+    for name, upper in (("narrow", 10), ("wide", 1000)):
+        problem = ob.load(yaml).with_bounds("a", 0.1, upper)
+        ob.fit(problem, starts=2, workers=1, out=tmp_path / name)
+    runs, out = (tmp_path / "narrow", tmp_path / "wide"), tmp_path / "both"
+    odebayes("compare", *runs, "--out", out, "--method", "laplace", "--workers", 1)
+    factor, _ = ob.open(out).comparison.log_bayes_factor("narrow", "wide")
+    assert factor == pytest.approx(math.log(2), abs=0.01) and not list(out.rglob("fit"))
+
+
 def test_bad_input_is_status_two_without_a_traceback(odebayes, yaml, tmp_path):
     for arguments, expected in [
         (("fit", tmp_path / "absent.yaml", "--out", tmp_path), "absent.yaml"),
         (("fit", yaml, "--out", yaml), "Cannot write"),
         (("fit", yaml, "--out", tmp_path, "--workers", 0), "--workers"),
         (("report", tmp_path), "not a run directory"),
+        (("init", "data.xlsx", "model.xml", "--out", tmp_path), "the model first"),
+        (("analyze", yaml, "--out", tmp_path, "--method", "nuts"), "no sampler 'nuts'"),
     ]:
         status, text = odebayes(*arguments)
         assert status == 2
         assert expected in text
-        assert "Traceback" not in text
+        assert "Traceback" not in text and "Fit of" not in text
 
 
 def test_a_bug_keeps_its_traceback(odebayes, monkeypatch):

@@ -60,9 +60,9 @@ def test_users_text_stays_text(tmp_path):
     frame = pd.DataFrame({MARKUP: [MARKUP]}, index=pd.Index([MARKUP], name=MARKUP))
     inner = [MARKUP, Heading(MARKUP), Table(frame, MARKUP), Picture(style.figure()[0], MARKUP)]
     section = Section(MARKUP, MARKUP, False, [Details(MARKUP, inner)], MARKUP)
-    page = Parsed(write_report(tmp_path / "r.html", MARKUP, [section], facts={MARKUP: MARKUP}))
-    assert "script" not in page.tags and page.tags.count("img") == 1
-    assert page.texts.count(MARKUP) == 18
+    page = Parsed(write_report(tmp_path / "r.html", MARKUP, [section] * 2, facts={MARKUP: MARKUP}))
+    assert "script" not in page.tags and page.tags.count("img") == 2
+    assert page.texts.count(MARKUP) == 33
     assert all(address.startswith(("#", "data:")) for address in page.addresses)
 
 

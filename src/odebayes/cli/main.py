@@ -32,7 +32,10 @@ def _root(
 ) -> None:
     """Calibrate and compare ODE models in systems biology.
 
-    Start with: odebayes analyze zirconium-hmgu --out runs/demo
+    \b
+    To try it:      odebayes analyze zirconium-hmgu --out runs/demo
+    On your data:   odebayes init model.xml data.xlsx --out mine
+                    odebayes analyze mine --out runs/mine
 
     Exit status: 0 done, 2 bad input, 3 finished but unreliable, 1 a bug.
     """
@@ -49,7 +52,9 @@ def application() -> typer.Typer:
     app.callback()(_root)
     found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [n for n in FIRST if n in found] + [n for n in found if n not in FIRST]:
-        app.command(name)(import_module(f"{commands.__name__}.{name}").command)
+        command = import_module(f"{commands.__name__}.{name}").command
+        # Without `short_help`, a long first line is cut off.
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app
 
 

@@ -19,10 +19,14 @@ Out = Annotated[
     Path,
     typer.Option("--out", metavar="DIR", help="The run directory. The same command resumes it."),
 ]
-Seed = Annotated[int, typer.Option("--seed", min=0, help="One seed always gives one result.")]
+Seed = Annotated[
+    int, typer.Option("--seed", min=0, metavar="N", help="One seed always gives one result.")
+]
 Workers = Annotated[
     int | None,
-    typer.Option("--workers", min=1, help="Worker processes. Default: every core that helps."),
+    typer.Option(
+        "--workers", min=1, metavar="N", help="Worker processes. Default: every core that helps."
+    ),
 ]
 Scheduler = Annotated[
     str | None,
@@ -30,15 +34,40 @@ Scheduler = Annotated[
 ]
 Starts = Annotated[
     int | None,
-    typer.Option("--starts", min=1, help="Starts of the fit. Asking for more extends a run."),
+    typer.Option(
+        "--starts", min=1, metavar="N", help="Starts of the fit. Asking for more extends a run."
+    ),
 ]
 Solves = Annotated[
     int | None,
-    typer.Option("--budget", min=1, help="Solves after which sampling gives up. Default: 500000."),
+    typer.Option(
+        "--budget",
+        min=1,
+        metavar="N",
+        help="Solves after which sampling gives up. Default: 500000.",
+    ),
 ]
 By = Annotated[
     str | None,
     typer.Option("--by", metavar="COLUMN", help="Treat each value of this column separately."),
+]
+Level = Annotated[float, typer.Option("--level", metavar="NUMBER", help="The confidence level.")]
+Times = Annotated[
+    str,
+    typer.Option(
+        "--times", metavar="LIST", help="Such as 0,5,inf, or 0:120:7 for 7 from 0 to 120."
+    ),
+]
+Conditions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--condition",
+        metavar="TEXT",
+        help="An id, or a new one: 'NAME: k1=0; k2=2*k2'. Repeatable.",
+    ),
+]
+Equilibrate = Annotated[
+    bool, typer.Option("--equilibrate", help="Apply changes during pre-equilibration too.")
 ]
 
 

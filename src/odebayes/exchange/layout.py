@@ -89,9 +89,8 @@ class Layout:
         taken = []
         for name in asked:
             if not (found := self._named(name)):
-                raise self._fault(
-                    f"{flag} names {name!r}, which is no column.{did_you_mean(name, self.labels)}"
-                )
+                hint = did_you_mean(name, [*map(names.without_unit, self.labels)])
+                raise self._fault(f"{flag} names {name!r}, which is no column.{hint}")
             taken += found
         return self._take(list(dict.fromkeys(taken)))
 

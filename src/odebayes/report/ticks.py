@@ -70,7 +70,10 @@ def _choices(low: float, high: float) -> Iterator[Floats]:
         yield ticks[ticks >= low][:1]
     powers = np.arange(math.floor(math.log10(low)), min(math.ceil(math.log10(high)), 307) + 1)
     for steps in ((1, 2, 5), (1, 3)):
-        yield np.outer(10.0**powers, steps).ravel()
+        ticks = np.outer(10.0**powers, steps).ravel()
+        yield ticks
+    if ((10.0**powers >= low) & (10.0**powers <= high)).sum() < 2:
+        yield ticks[(ticks >= low) & (ticks <= high)][::2]
     for stride in count(1):
         yield 10.0 ** powers[powers % stride == 0]
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from odebayes.sampling.options import SampleOptions
 from odebayes.stages.fit import fit as run_fit
 from odebayes.stages.predict import predict
 from odebayes.stages.profile import profile
@@ -34,6 +35,8 @@ def analyze(
     `method` and `budget` are the sampler's. `on_result` is called with each stage's result.
     Calling it again with the same `out` resumes, and keeps starts and draws that were added since.
     """
+    # A slip should show now, not after the fit and the profiles.
+    SampleOptions(method, seed, budget=SampleOptions.budget if budget is None else budget)
     common: dict[str, Any] = {"seed": seed, "workers": workers, "executor": executor, "out": out}
 
     def finished[R: Result](result: R, worth_reporting: bool = False) -> R:

@@ -68,6 +68,8 @@ def init(
         time_unit=time_unit,
         decimal=decimal,
     )
+    if not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in (".xml", ".sbml"):
+        raise OdeBayesError(f"{data}: this is no table. Give the model first, and then the data.")
     sbml, source = read_model(model)
     if isinstance(data, pd.DataFrame):
         table = text_frame(data, "data")

@@ -19,7 +19,9 @@ def command(
     problem: ProblemArgument,
     out: Out,
     starts: Starts = None,
-    method: Annotated[str, typer.Option(help="The sampler; see `odebayes sample`.")] = "auto",
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="The sampler; see `odebayes sample`.")
+    ] = "auto",
     budget: Solves = None,
     by: By = None,
     seed: Seed = 0,
@@ -29,6 +31,7 @@ def command(
     """The main job: fit, profile, sample, predict, and write the report.
 
     Each stage prints its verdict when it ends. DIR/report.html can be read from the fit on.
+    With a model and a plain table, make a PROBLEM by `odebayes init` first.
     """
     import odebayes as ob
     from odebayes.stages.result import table_as_text

@@ -2,7 +2,17 @@ from typing import Annotated
 
 import typer
 
-from odebayes.cli.shared import By, Out, ProblemArgument, Scheduler, Seed, Starts, Workers, finish
+from odebayes.cli.shared import (
+    By,
+    Level,
+    Out,
+    ProblemArgument,
+    Scheduler,
+    Seed,
+    Starts,
+    Workers,
+    finish,
+)
 
 
 def command(
@@ -10,9 +20,11 @@ def command(
     out: Out,
     replicates: Annotated[
         int | None,
-        typer.Option(help="Simulated data sets. Default: 500, or 200 for a costly model."),
+        typer.Option(
+            metavar="N", help="Simulated data sets. Default: 500, or 200 for a costly model."
+        ),
     ] = None,
-    level: Annotated[float, typer.Option(help="The confidence level.")] = 0.95,
+    level: Level = 0.95,
     by: By = None,
     starts: Starts = None,
     seed: Seed = 0,
@@ -20,11 +32,10 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Test whether the model explains the data, by fitting data simulated from it."""
-    from odebayes.problem.loading import load
-    from odebayes.stages.bootstrap import bootstrap
+    import odebayes as ob
 
-    result = bootstrap(
-        load(problem),
+    result = ob.bootstrap(
+        ob.load(problem),
         replicates=replicates,
         level=level,
         by=by,

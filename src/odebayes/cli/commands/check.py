@@ -5,8 +5,8 @@ from odebayes.cli.shared import UNRELIABLE, ProblemArgument, Seed
 
 def command(problem: ProblemArgument, seed: Seed = 0) -> None:
     """List every fault in a problem; if there is none, test its gradient."""
-    from odebayes.exchange.checking import check
+    import odebayes as ob
 
-    print(result := check(problem, seed=seed))
+    print(result := ob.check(problem, seed=seed))
     if not result.reliable:
         raise typer.Exit(UNRELIABLE)

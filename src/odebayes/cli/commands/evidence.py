@@ -8,24 +8,40 @@ Method = Annotated[
     str,
     typer.Option(
         "--method",
+        metavar="NAME",
         help="auto, importance, bridge, stepping-stone, ti-power-law, ti-friel, ti-simpson, "
         "ti-simpson-power, chib, laplace, prior-mean, harmonic-mean or stabilised-harmonic-mean.",
     ),
 ]
 StdError = Annotated[
-    float, typer.Option("--std-error", help="The standard error to reach, of a log evidence.")
+    float,
+    typer.Option(
+        "--std-error", metavar="NUMBER", help="The standard error to reach, of a log evidence."
+    ),
 ]
 Sampler = Annotated[
-    str, typer.Option("--sampler", help="For methods that run chains: auto, or a sampler's name.")
+    str,
+    typer.Option(
+        "--sampler", metavar="NAME", help="For methods that run chains: auto, or a sampler's name."
+    ),
 ]
 Rungs = Annotated[
-    int, typer.Option("--rungs", help="The number of temperatures, for ti-power-law and ti-friel.")
+    int,
+    typer.Option(
+        "--rungs", metavar="N", help="The number of temperatures, for ti-power-law and ti-friel."
+    ),
 ]
 Power = Annotated[
-    float, typer.Option("--power", help="The exponent, for ti-power-law and ti-simpson-power.")
+    float,
+    typer.Option(
+        "--power", metavar="NUMBER", help="The exponent, for ti-power-law and ti-simpson-power."
+    ),
 ]
 Budget = Annotated[
-    int | None, typer.Option("--budget", min=1, help="Likelihood evaluations after which to stop.")
+    int | None,
+    typer.Option(
+        "--budget", min=1, metavar="N", help="Likelihood evaluations after which to stop."
+    ),
 ]
 
 
@@ -45,11 +61,10 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Estimate the marginal likelihood, with its standard error."""
-    from odebayes.problem.loading import load
-    from odebayes.stages.evidence import evidence
+    import odebayes as ob
 
-    result = evidence(
-        load(problem),
+    result = ob.evidence(
+        ob.load(problem),
         method=method,
         std_error=std_error,
         sampler=sampler,

@@ -25,9 +25,9 @@ def command(
     ] = None,
 ) -> None:
     """Write a run's fitted model, problem and draws for other tools."""
-    from odebayes.stages.export import export
+    import odebayes as ob
 
-    files = export(directory, out, formats=formats or (), conditions=conditions or ())
+    files = ob.export(directory, out, formats=formats or (), conditions=conditions or ())
     about = next(path for path in files if path.name == "about.txt")
     print(about.read_text(encoding="utf-8"), *files[:_FILES_SHOWN], sep="\n")
     if len(files) > _FILES_SHOWN:

@@ -12,15 +12,17 @@ def command(
     method: Annotated[
         str,
         typer.Option(
+            metavar="NAME",
             help="auto, descent, finite-differences, es, niching-es, cma-es, ipop-cma-es, ga, "
-            "niching-ga, pso, adaptive-pso, de, hill-climbing, random-search or scatter-search."
+            "niching-ga, pso, adaptive-pso, de, hill-climbing, random-search or scatter-search.",
         ),
     ] = "auto",
     spread: Annotated[
-        str, typer.Option(help="How starts are drawn: latin-hypercube or random.")
+        str, typer.Option(metavar="NAME", help="How starts are drawn: latin-hypercube or random.")
     ] = "latin-hypercube",
     evaluations: Annotated[
-        int | None, typer.Option(help="For each start of a stochastic method. Default: 10000.")
+        int | None,
+        typer.Option(metavar="N", help="For each start of a stochastic method. Default: 10000."),
     ] = None,
     by: By = None,
     seed: Seed = 0,

@@ -56,12 +56,12 @@ def command(
     Columns are recognised by their names and by the model's. The options are for where that is not
     enough, and those that take a column or an id may be repeated where several make sense.
     """
-    from odebayes.stages.init import init
+    import odebayes as ob
 
     settings = _pairs(sets, "--set")
     if "" in settings:
         raise OdeBayesError(f"--set {settings['']} lacks a column. Write --set COLUMN=ID.")
-    init(
+    ob.init(
         model,
         data,
         out,

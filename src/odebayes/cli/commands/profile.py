@@ -3,7 +3,20 @@ from typing import Annotated, Any
 import typer
 
 from odebayes.cli.parsing import parse_conditions, parse_numbers
-from odebayes.cli.shared import By, Out, ProblemArgument, Scheduler, Seed, Starts, Workers, finish
+from odebayes.cli.shared import (
+    By,
+    Conditions,
+    Equilibrate,
+    Level,
+    Out,
+    ProblemArgument,
+    Scheduler,
+    Seed,
+    Starts,
+    Times,
+    Workers,
+    finish,
+)
 from odebayes.errors import OdeBayesError
 
 
@@ -22,22 +35,13 @@ def command(
         list[str] | None,
         typer.Option(metavar="FORMULA", help="Profile this prediction at --times. Repeatable."),
     ] = None,
-    times: Annotated[
-        str, typer.Option(metavar="LIST", help="Such as 0,5,inf, or 0:120:7 for 7 from 0 to 120.")
-    ] = "",
-    condition: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="TEXT", help="An id, or a new one: 'NAME: k1=0; k2=2*k2'. Repeatable."
-        ),
-    ] = None,
-    equilibrate: Annotated[
-        bool, typer.Option("--equilibrate", help="Apply changes during pre-equilibration too.")
-    ] = False,
+    times: Times = "",
+    condition: Conditions = None,
+    equilibrate: Equilibrate = False,
     prior: Annotated[
         bool, typer.Option(help="Profile the posterior, or the likelihood alone.")
     ] = True,
-    level: Annotated[float, typer.Option(help="The confidence level.")] = 0.95,
+    level: Level = 0.95,
     by: By = None,
     starts: Starts = None,
     seed: Seed = 0,
@@ -45,10 +49,7 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Find which parameters or predictions the data determine, and their intervals."""
-    from odebayes.problem.loading import load
-    from odebayes.stages.profile import profile
-    from odebayes.stages.profile_pair import profile_pair
-    from odebayes.stages.profile_predictions import profile_predictions
+    import odebayes as ob
 
     predicts = bool(variable or times or condition or equilibrate)
     if predicts + bool(pair) + bool(parameter) > 1:
@@ -61,10 +62,10 @@ def command(
     options: dict[str, Any] = {"level": level, "prior": prior, "starts": starts, "seed": seed}
     options |= {"workers": workers, "executor": scheduler, "out": out}
     if predicts:
-        asked = variable or (), parse_numbers(times, "--times") if times else ()
+        asked = variable or (), parse_numbers(times, "--times")
         options |= {"conditions": parse_conditions(condition), "equilibrate": equilibrate}
-        finish(out, profile_predictions(load(problem), None, *asked, **options))
+        finish(out, ob.profile_predictions(ob.load(problem), None, *asked, **options))
     elif pair:
-        finish(out, profile_pair(load(problem), None, pair, **options))
+        finish(out, ob.profile_pair(ob.load(problem), None, pair, **options))
     else:
-        finish(out, profile(load(problem), None, parameter or None, by=by, **options))
+        finish(out, ob.profile(ob.load(problem), None, parameter or None, by=by, **options))

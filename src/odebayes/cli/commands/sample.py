@@ -18,16 +18,20 @@ from odebayes.cli.shared import (
 def command(
     problem: ProblemArgument,
     out: Out,
-    method: Annotated[str, typer.Option(help="auto, mh, am, phs, amphs, copula or pt.")] = "auto",
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="auto, mh, am, phs, amphs, copula or pt.")
+    ] = "auto",
     ess: Annotated[
-        float | None, typer.Option(help="The effective sample size to reach. Default: 400.")
+        float | None,
+        typer.Option(metavar="NUMBER", help="The effective sample size to reach. Default: 400."),
     ] = None,
     budget: Solves = None,
     draws: Annotated[
-        int | None, typer.Option(help="Take this many draws per chain, converged or not.")
+        int | None,
+        typer.Option(metavar="N", help="Take this many draws per chain, converged or not."),
     ] = None,
     chains: Annotated[
-        int | None, typer.Option(help="Every eight chains can use one more worker.")
+        int | None, typer.Option(metavar="N", help="Every eight chains can use one more worker.")
     ] = None,
     starts: Starts = None,
     by: By = None,

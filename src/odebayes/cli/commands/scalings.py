@@ -11,16 +11,14 @@ def command(
     time: Annotated[bool, typer.Option(help="Decouple the time scale too.")] = True,
 ) -> None:
     """Find scalings that no data can detect, and write the decoupled problem."""
-    from odebayes.problem.loading import load
-    from odebayes.stages.scalings import scalings
-    from odebayes.workflow.files import write_bytes
+    import odebayes as ob
+    from odebayes.workflow.handover import hand_over
 
-    result = scalings(load(problem), time=time, out=out)
+    result = ob.scalings(ob.load(problem), time=time, out=out)
     offered = {"decoupled": len(result.substitutions), "reduced": any(result.invariances["fix"])}
     for name, differs in offered.items():
         if differs:
             folder = out / "scalings" / name
-            for file, content in getattr(result, name).tables.files().items():
-                write_bytes(folder / file, content)
+            hand_over(folder, getattr(result, name).tables.files())
             print(f"The {name} problem: {folder / 'problem.yaml'}")
     finish(out, result)

@@ -13,9 +13,12 @@ def _ids(flag: str, text: str) -> typer.models.OptionInfo:
 
 def command(
     model: Annotated[Path, typer.Argument(metavar="MODEL.xml", help="An SBML file.")],
-    until: Annotated[float, typer.Option("--until", help="The last time.")] = 100.0,
+    until: Annotated[
+        float, typer.Option("--until", metavar="NUMBER", help="The last time.")
+    ] = 100.0,
     points: Annotated[
-        int, typer.Option("--points", min=2, max=100_000, help="Times from 0 to the last.")
+        int,
+        typer.Option("--points", min=2, max=100_000, metavar="N", help="Times from 0 to the last."),
     ] = 201,
     times: Annotated[
         str | None,
