@@ -8,7 +8,7 @@ import odebayes
 SOURCE = Path(odebayes.__file__).parent
 ALGORITHMS = ("fitting", "profiling", "resampling", "sampling", "selection", "prediction")
 LAYERS = (
-    ("errors", "wording", "arguments", "arrays", "importing", "tasks"),
+    ("errors", "wording", "arguments", "arrays", "importing", "extras", "tasks"),
     ("model",),
     ("problem",),
     ("exchange",),
@@ -49,7 +49,7 @@ def test_no_package_imports_one_above_it():
 
 
 def test_algorithms_know_no_model_format_or_file():
-    foreign = ("amici", "libsbml", "petab", "pathlib", "matplotlib")
+    foreign = ("amici", "libsbml", "pathlib", "matplotlib")
     assert [
         f"{path.relative_to(SOURCE)} imports {name}"
         for path, package, name in imports()
@@ -58,5 +58,5 @@ def test_algorithms_know_no_model_format_or_file():
 
 
 def test_the_yardsticks_are_for_tests_and_benchmarks():
-    yardsticks = {"pypesto", "fides", "roadrunner", "dynesty"}
+    yardsticks = {"petab", "pypesto", "fides", "roadrunner", "dynesty"}
     assert [str(path) for path, _, name in imports() if name.split(".")[0] in yardsticks] == []

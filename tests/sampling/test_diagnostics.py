@@ -34,7 +34,7 @@ def test_each_way_of_failing_is_seen():
 
 def test_gelman_rubin_by_hand():
     # Within the chains the variance is 1, and between their means 2.
-    assert gelman_rubin(np.array([[0.0, 1, 2], [2, 3, 4]])) == pytest.approx(np.sqrt(2 / 3 + 2))
+    assert gelman_rubin(np.array([[0.0, 1, 2, 3], [2, 3, 4, 5]])) == pytest.approx(1.95**0.5)
 
 
 def test_geweke_is_standard_normal_for_correlated_chains_and_sees_a_transient():

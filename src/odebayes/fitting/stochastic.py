@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 from threading import Lock
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -16,6 +15,7 @@ import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
+from odebayes.extras import import_extra
 from odebayes.fitting.local import CONVERGED, LocalResult
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def _cma(search: Search, start: Floats, rng: np.random.Generator, restarts: int 
     starts = iter([np.resize(start, max(size, 2))])
     options = {"bounds": [0, 1], "verbose": -9, "verb_log": 0, "signals_filename": ""}
     options |= {"seed": np.nan, "randn": lambda *shape: rng.standard_normal(shape)}
-    _library("cma").fmin2(
+    import_extra("cma").fmin2(
         None,
         lambda: next(starts, rng.random(max(size, 2))),
         0.25,
@@ -112,9 +112,9 @@ def _cma(search: Search, start: Floats, rng: np.random.Generator, restarts: int 
 def _pymoo(
     make: Callable[[], Any], search: Search, start: Floats, rng: np.random.Generator
 ) -> None:
-    _library("pymoo.config").Config.warnings["not_compiled"] = False
-    cube = _library("pymoo.core.problem").Problem(n_var=len(start), xl=0.0, xu=1.0)
-    endless = _library("pymoo.core.termination").NoTermination()
+    import_extra("pymoo.config").Config.warnings["not_compiled"] = False
+    cube = import_extra("pymoo.core.problem").Problem(n_var=len(start), xl=0.0, xu=1.0)
+    endless = import_extra("pymoo.core.termination").NoTermination()
     algorithm = make().setup(cube, termination=endless, seed=int(rng.integers(2**63)))
     generation = algorithm.ask()
     generation[0].X = start
@@ -126,7 +126,7 @@ def _pymoo(
 
 
 def _algorithm(module: str, name: str, **options: Any) -> Any:
-    return getattr(_library(f"pymoo.algorithms.soo.nonconvex.{module}"), name)(**options)
+    return getattr(import_extra(f"pymoo.algorithms.soo.nonconvex.{module}"), name)(**options)
 
 
 def _niching_es() -> Any:
@@ -141,7 +141,7 @@ def _hill_climber() -> Any:
         "GA",
         pop_size=1,
         n_offsprings=10,
-        selection=_library("pymoo.operators.selection.rnd").RandomSelection(),
+        selection=import_extra("pymoo.operators.selection.rnd").RandomSelection(),
     )
 
 
@@ -166,7 +166,7 @@ def _scatter(search: Search, start: Floats, rng: np.random.Generator) -> None:
         x_guesses=np.empty((0, size)),
         startpoint_method=draw,
     )
-    optimiser = _library("pyscat").ESSOptimizer(
+    optimiser = import_extra("pyscat").ESSOptimizer(
         max_eval=np.inf,
         # The size that Egea et al. 2010 recommend: about as many pairs as ten times the parameters.
         dim_refset=int(np.ceil((1 + np.sqrt(1 + 40 * size)) / 2)),
@@ -186,15 +186,6 @@ def _seeded_globally(rng: np.random.Generator) -> Iterator[None]:
             yield
         finally:
             np.random.set_bit_generator(outer)  # noqa: NPY002
-
-
-def _library(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError:
-        raise OdeBayesError(
-            f"This method needs {name.partition('.')[0]}: pip install 'odebayes[optimizers]'."
-        ) from None
 
 
 def _from_pymoo(module: str, name: str, **options: Any) -> Any:

@@ -12,15 +12,15 @@ import yaml
 from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.model.documents import self_contained
 from odebayes.problem.archives import entry_point, unpacked
+from odebayes.problem.deriving import Table, given_table
 from odebayes.problem.problem import Problem
 from odebayes.problem.reading import MEGABYTE, read_text
-from odebayes.problem.sheets import note_misspelt_columns, petab_frame, read_petab_table, text_frame
+from odebayes.problem.sheets import note_misspelt_columns, read_petab_table
 from odebayes.problem.tables import EXTENSION, KINDS, OPTIONAL, Faults, Tables, absent
 from odebayes.problem.versions import definition_of
 from odebayes.wording import listing
 
 type Source = str | PathLike[str]
-type Table = pd.DataFrame | Source
 
 _ARCHIVES = (".omex", ".zip", ".sedx", ".sbex", ".cmex", ".combine")
 
@@ -51,9 +51,7 @@ def from_petab(
     """
     given = (parameters, observables, conditions, measurements, experiments, mapping)
     frames = {
-        kind: petab_frame(text_frame(table, f"{kind} table"), kind)
-        if isinstance(table, pd.DataFrame)
-        else read_petab_table(Path(table), kind)
+        kind: given_table(table, kind)
         for kind, table in zip(KINDS[2], given, strict=True)
         if table is not None
     }

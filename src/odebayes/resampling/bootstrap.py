@@ -64,11 +64,14 @@ class Resampling(Replicates):
     def ends(self, lower: Floats, upper: Floats) -> Floats:
         """(2, d) percentiles. A fit that is on a bound, or loose, could lie anywhere beyond."""
         points, free = self.points[self.fitted], self.loose[self.fitted]
-        tail, moved = (1 - self.level) / 2, (points + self.truth - self.x).clip(lower, upper)
+        tail = (1 - self.level) / 2
+        # A loose fit counts on its side of the others' median; on both if nearly all are loose.
         middle = pd.DataFrame(np.where(free, np.nan, points)).median().to_numpy()
         unplaced = free.mean(axis=0) > 1 - tail
         below = (points <= lower) | (free & (unplaced | (points <= middle)))
         above = (points >= upper) | (free & (unplaced | (points >= middle)))
+        # The refits' noise is as much too small as that of the fit itself.
+        moved = (points + self.truth - self.x).clip(lower, upper)
         ends = np.quantile(moved, [tail, 1 - tail], axis=0, method="weibull")
         return np.where(np.mean([below, above], axis=1) >= tail, [[-np.inf], [np.inf]], ends)
 
@@ -133,9 +136,9 @@ def refit_block(design: Design, block: Block) -> Replicates:
         errors = np.nan_to_num(design.prior_spread, posinf=0.0) * rng.standard_normal(len(space))
         objective = _Redrawn(
             twin.following(problem.accuracy.rtol),
-            False,
-            design.truth + errors,
-            design.prior_spread**-2,
+            use_prior=False,
+            centre=design.truth + errors,
+            precision=design.prior_spread**-2,
         )
         fits = [minimize(objective, x, tolerance=1e-3) for x in design.starts]
         best = min(fits, key=lambda fit: np.inf if fit.status == FAILED else fit.objective)
@@ -145,15 +148,15 @@ def refit_block(design: Design, block: Block) -> Replicates:
     return found
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Redrawn(Objective):
     """Each prior counts as one more measurement, with normal noise, and is simulated as well.
 
     A prior that stayed put would pull every fit to the same place, and feign a narrow interval.
     """
 
-    centre: Floats = None  # type: ignore[assignment]
-    precision: Floats = None  # type: ignore[assignment]
+    centre: Floats
+    precision: Floats
 
     def at(self, x: Floats, states: Floats | None = None) -> Point:
         point = super().at(x, states)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 # A curvature, in units of a parameter's range, that is as good as none.
 _RIDGE = 1e-3
 _LOOSE = 3.0
+_MOST_NEWTON_STEPS = 50
 
 
 def loose(space: "ParameterSpace", x: Floats, hessian: Floats) -> Mask:
@@ -30,8 +31,11 @@ def unbiased_noise(problem: "Problem", x: Floats, prior_curvature: Floats) -> Fl
     space, count = problem.space, len(problem.observed)
     states, slopes = problem.solve_with_sensitivities(x)
     jacobian = np.nan_to_num(problem.observation_jacobian(x, states, slopes))
+    # The parameters that enter the noise and nothing else.
     own = ~jacobian[:count].any(axis=0) & jacobian[count:].any(axis=0) & ~problem.dynamic
-    for _ in range(50 * own.any()):
+    if not own.any():
+        return x
+    for _ in range(_MOST_NEWTON_STEPS):
         mean, noise = problem.observe(x, states)
         scores, nudged = (problem.noise.scores(mean, noise * f, True) for f in (1, 1 + 1e-6))
         by_noise = problem.observation_jacobian(x, states, slopes)[count:, own]
@@ -39,6 +43,8 @@ def unbiased_noise(problem: "Problem", x: Floats, prior_curvature: Floats) -> Fl
         hessian = weighted.T @ weighted + np.diag(prior_curvature)
         covariance = _covariance(hessian, _ranges(space, x, hessian))
         leverage = ((weighted @ covariance) * weighted).sum(axis=1)
+        # The restricted likelihood loses half the log determinant of `hessian`, whose derivative
+        # by a measurement's log weight is that measurement's leverage.
         weight_slope = np.log(nudged.mean_curvature / scores.mean_curvature) / (1e-6 * noise)
         gradient = (scores.by_noise - leverage * weight_slope / 2) @ by_noise
         gradient -= space.penalty_derivatives(x)[0][own]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from odebayes.arrays import Floats, Indices
-from odebayes.errors import OdeBayesError
+from odebayes.extras import import_extra
 from odebayes.sampling.coordinates import Coordinates
 from odebayes.sampling.kernel import Kernel
 from odebayes.sampling.metropolis import Metropolis
@@ -20,16 +20,7 @@ PRE_RUN_THIN = 5
 COPULA_SHARE, WALK_SHARE = 0.7, 0.2  # The rest are heavy-tailed independence proposals.
 SCORES = np.linspace(-2, 2, 9)
 WIDEST_SCORE = 6.0  # pyvinecopulib clips its arguments a little beyond.
-
-
-def _library() -> Any:
-    try:
-        import pyvinecopulib
-    except ImportError:
-        raise OdeBayesError(
-            "The copula sampler needs pyvinecopulib: pip install 'odebayes[copula]'."
-        ) from None
-    return pyvinecopulib
+KNOT_SCORES = np.r_[-WIDEST_SCORE, SCORES, WIDEST_SCORE]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +33,7 @@ class Vine:
 
     @classmethod
     def fit(cls, coordinates: Coordinates, x: Floats) -> Self:
-        library, z = _library(), coordinates.unbound(x)
+        library, z = import_extra("pyvinecopulib"), coordinates.unbound(x)
         spread = z.std(axis=0) + 1e-12
         # The second term keeps the knots apart where the pre-run stood still.
         inner = np.quantile(z, ndtr(SCORES), axis=0) + 0.02 * np.outer(SCORES, spread)
@@ -58,17 +49,18 @@ class Vine:
 
     @cached_property
     def _copula(self) -> Any:
-        return _library().Vinecop.from_json(self.description)
+        return import_extra("pyvinecopulib").Vinecop.from_json(self.description)
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         scores = ndtri(self._copula.inverse_rosenblatt(rng.random((count, len(self.knots)))))
-        grid = np.r_[-WIDEST_SCORE, SCORES, WIDEST_SCORE]
-        z = [np.interp(s, grid, knots) for s, knots in zip(scores.T, self.knots, strict=True)]
+        z = [
+            np.interp(s, KNOT_SCORES, knots) for s, knots in zip(scores.T, self.knots, strict=True)
+        ]
         return self.heavy.coordinates.bound(np.column_stack(z))
 
     def log_density(self, x: Floats) -> Floats:
         """Up to a constant."""
-        coordinates, grid = self.heavy.coordinates, np.r_[-WIDEST_SCORE, SCORES, WIDEST_SCORE]
+        coordinates, grid = self.heavy.coordinates, KNOT_SCORES
         z = coordinates.unbound(x)
         piece = ((z[..., None] > self.knots).sum(axis=-1) - 1).clip(0, len(grid) - 2)
         columns = np.arange(z.shape[1])
@@ -93,7 +85,7 @@ class Copula(Kernel):
 
     @classmethod
     def start(cls, walk: Metropolis) -> Self:
-        _library()
+        import_extra("pyvinecopulib")  # Better missed now than after the pre-run.
         return cls(walk, [], [])
 
     def step(self, rng: np.random.Generator, chains: Chains) -> None:

@@ -65,8 +65,7 @@ def smallest_bulk_size(x: Floats) -> float:
 @np.errstate(all="ignore")
 def gelman_rubin(x: Floats) -> Floats:
     """The classic potential scale reduction: no splitting and no ranks."""
-    within, draws = x.var(axis=1, ddof=1).mean(axis=0), x.shape[1]
-    return np.sqrt(1 - 1 / draws + x.mean(axis=1).var(axis=0, ddof=1) / within)
+    return _arviz().rhat(x, chain_axis=0, draw_axis=1, method="identity")
 
 
 @np.errstate(all="ignore")

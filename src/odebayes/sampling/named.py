@@ -3,6 +3,7 @@
 import numpy as np
 
 from odebayes.arrays import Floats
+from odebayes.sampling.copula import Copula
 from odebayes.sampling.hierarchical import Hierarchical
 from odebayes.sampling.kernel import Kernel, Sampler
 from odebayes.sampling.metropolis import AdaptiveMetropolis, Metropolis
@@ -37,7 +38,5 @@ def named_sampler(
     elif method == "pt":
         kernel = Tempering(walk, np.zeros((count, members - 1)))
     elif method == "copula":
-        from odebayes.sampling.copula import Copula
-
         kernel = Copula.start(walk)
     return Sampler(kernel, points, np.array(beta[rows], float))

@@ -79,7 +79,7 @@ def _results(source: Any) -> tuple[Any, Any]:
 
 
 def _checked(asked: list[str], fit: Any, posterior: Any) -> list[str]:
-    possible = [*_OF_FIT * (fit is not None), *_OF_DRAWS * (posterior is not None)]
+    possible = [*(() if fit is None else _OF_FIT), *(() if posterior is None else _OF_DRAWS)]
     for name in asked:
         require_choice("format", name, (*_OF_FIT, *_OF_DRAWS))
         if name not in possible:
@@ -105,9 +105,8 @@ def _files(
             files["problem.omex"] = pack(petab, problem.tables.version)
     if posterior is not None and set(formats) & set(_OF_DRAWS):
         notes = notes or _about(posterior.problem)
-        notes.append(
-            f"The draws{' are UNRELIABLE' * (not posterior.reliable)}: {posterior.verdict}"
-        )
+        subject = "The draws" if posterior.reliable else "The draws are UNRELIABLE"
+        notes.append(f"{subject}: {posterior.verdict}")
         if "netcdf" in formats:
             files["draws.nc"] = partial(_write_netcdf, posterior)
         if "csv" in formats:
@@ -146,7 +145,8 @@ def _about(problem: Problem) -> list[str]:
 def _origin(fit: Any) -> str:
     if isinstance(fit, Problem):
         return "The values are its nominal ones."
-    return f"The values are fitted{', and UNRELIABLE' * (not fit.reliable)}. {fit.verdict}"
+    doubt = "" if fit.reliable else ", and UNRELIABLE"
+    return f"The values are fitted{doubt}. {fit.verdict}"
 
 
 def _models(problem: Problem, conditions: list[str], notes: list[str]) -> dict[str, Content]:

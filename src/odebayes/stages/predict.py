@@ -29,7 +29,7 @@ class Predictions(Forecast, Result):
 
     def overview(self) -> pd.DataFrame:
         """A long table is cut to the last time of each curve."""
-        table = self.table.drop(columns=["failed"] + ["mode"] * (not self.modes))
+        table = self.table.drop(columns=["failed"] if self.modes else ["failed", "mode"])
         if len(table) > 30:
             curve = [name for name in table.loc[:, :"median"] if name not in ("time", "median")]
             table = table.sort_values("time").drop_duplicates(curve, keep="last").sort_index()

@@ -13,7 +13,7 @@ from odebayes.fitting.basins import SAME_LEVEL
 from odebayes.fitting.multistart import Multistart
 from odebayes.profiling.axes import ParameterAxis
 from odebayes.profiling.profiles import ProfileSet, run_profiles, threshold_of
-from odebayes.profiling.tables import curve_table, interval_table, set_table, summary
+from odebayes.profiling.tables import summary, tables_of
 from odebayes.stages.fit import Fit
 from odebayes.stages.group_results import ProfilesByGroup
 from odebayes.stages.grouping import by_group
@@ -29,15 +29,26 @@ _LIKELIHOOD_STARTS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Profiles(ProfileSet, Result):
+class TabledProfiles(ProfileSet, Result):
     """Tables are on the linear scale, and `chi2` is twice the objective's rise above its best."""
 
-    # By parameter: estimate, lower, upper and verdict, and what explains the verdict.
+    # By quantity: estimate, lower, upper and verdict, and what explains the verdict.
     intervals: pd.DataFrame
     # A row for each interval of each confidence set.
     sets: pd.DataFrame
     # A row for each point of each profile.
     curves: pd.DataFrame
+
+    @property
+    def reliable(self) -> bool:
+        return all(profile.complete for profile in self.profiles)
+
+    def overview(self) -> pd.DataFrame:
+        return self.intervals[["estimate", "lower", "upper", "verdict"]]
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles(TabledProfiles):
     multistart: Multistart
     # By how much the profiles improved on the fit that they were given.
     gain: float
@@ -46,10 +57,6 @@ class Profiles(ProfileSet, Result):
     def fit(self) -> Fit:
         """The fit to go on with: if a profile found a better optimum, that is its best."""
         return Fit.of(self.multistart, problem=self.problem)
-
-    @property
-    def reliable(self) -> bool:
-        return all(profile.complete for profile in self.profiles)
 
     @property
     def verdict(self) -> str:
@@ -62,9 +69,6 @@ class Profiles(ProfileSet, Result):
         elif self.multistart.repeats < 2:
             text += " They start from a best fit that was reached only once."
         return text
-
-    def overview(self) -> pd.DataFrame:
-        return self.intervals[["estimate", "lower", "upper", "verdict"]]
 
     def plot(self, parameters: str | Sequence[str] | None = None) -> Any:
         """A panel for each parameter."""
@@ -110,14 +114,12 @@ def profile(
         seeds = starts_near_optima(fit, threshold, prior)
         found = run_profiles(problem.tuned_at(fit.x), axes, seeds, threshold, prior, stage.runner)
         labels = pd.Index([space.ids[index] for index in indices], name="parameter")
-        bases = [space.scales[index] for index in indices]
+        scales = [space.scales[index] for index in indices]
         gain = max(fit.objective - found.optima[0].objective, 0.0) if prior else 0.0
         fit = improved(fit, found) if prior else fit
         result = Profiles.of(
             found,
-            intervals=interval_table(found, labels, bases, space.ids),
-            sets=set_table(found, labels, bases),
-            curves=curve_table(found, labels, bases),
+            **tables_of(found, labels, scales, space.ids),
             multistart=Multistart(*(getattr(fit, f.name) for f in fields(Multistart))),
             gain=gain,
             problem=problem,

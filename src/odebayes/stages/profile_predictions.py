@@ -14,10 +14,9 @@ from odebayes.errors import OdeBayesError
 from odebayes.prediction.asked import NAMED, lay_out
 from odebayes.prediction.request import Conditions, request_for
 from odebayes.profiling.axes import PredictionAxis
-from odebayes.profiling.profiles import ProfileSet, run_profiles, threshold_of
-from odebayes.profiling.tables import curve_table, interval_table, set_table, summary
-from odebayes.stages.profile import Profiles, profile, starts_near_optima
-from odebayes.stages.result import Result
+from odebayes.profiling.profiles import run_profiles, threshold_of
+from odebayes.profiling.tables import summary, tables_of
+from odebayes.stages.profile import Profiles, TabledProfiles, profile, starts_near_optima
 from odebayes.stages.run import Out, fit_for, open_stage, saved_result, stage_name
 
 if TYPE_CHECKING:
@@ -26,23 +25,12 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class PredictionProfiles(ProfileSet, Result):
-    """The tables of `Profiles`, by variable, condition and time."""
-
-    intervals: pd.DataFrame
-    sets: pd.DataFrame
-    curves: pd.DataFrame
-
-    @property
-    def reliable(self) -> bool:
-        return all(profile.complete for profile in self.profiles)
+class PredictionProfiles(TabledProfiles):
+    """The tables are by variable, condition and time."""
 
     @property
     def verdict(self) -> str:
         return summary(self, self.intervals, "prediction")
-
-    def overview(self) -> pd.DataFrame:
-        return self.intervals[["estimate", "lower", "upper", "verdict"]]
 
     def plot(self) -> Any:
         """A panel for each prediction."""
@@ -113,16 +101,9 @@ def profile_predictions(
             seeds = np.concatenate([seeds, [optimum.x for optimum in earlier.optima]])
             points = np.concatenate([p.points[p.rises < threshold] for p in earlier.profiles])
         found = run_profiles(tuned, axes, seeds, threshold, prior, stage.runner, points=points)
-        scales = ["lin"] * len(axes)
-        intervals = interval_table(found, labels, scales, problem.parameter_ids)
-        result = PredictionProfiles.of(
-            found,
-            intervals=intervals.drop(columns="trades_with"),
-            sets=set_table(found, labels, scales),
-            curves=curve_table(found, labels, scales),
-            problem=problem,
-        )
-        return stage.save(result)
+        tables = tables_of(found, labels, ["lin"] * len(axes), problem.parameter_ids)
+        del tables["intervals"]["trades_with"]
+        return stage.save(PredictionProfiles.of(found, **tables, problem=problem))
 
 
 def _is_stuck(

@@ -15,9 +15,9 @@ from odebayes.tasks import Runner
 from odebayes.workflow.directory import (
     RunDirectory,
     StageFolder,
-    describe_options,
     result_digest,
 )
+from odebayes.workflow.options import describe_options
 from odebayes.workflow.records import field_name, saved_fields
 from odebayes.workflow.runner import StageRunner
 

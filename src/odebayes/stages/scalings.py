@@ -72,7 +72,8 @@ class Scalings(Result):
         if count:
             subject = "1 scaling leaves" if count == 1 else f"{count} scalings leave"
             text = f"{subject} every observable unchanged, whatever the data."
-        text += f" You may fix {fix}." * bool(fix)
+        if fix:
+            text += f" You may fix {fix}."
         for names in filter(None, self.invariances["set_by_prior_of"]):
             text += f" One is set by the prior of {names} alone."
         carried = self.scales[self.scales["carrier"] != ""]
@@ -166,7 +167,8 @@ def _analyse(problem: "Problem", time: bool) -> tuple[Any, list[Any], "Decouplin
 
 
 def _factor(power: Fraction) -> str:
-    return f"{'×' if power > 0 else '÷'} c" + f"^{abs(float(power)):g}" * (abs(power) != 1)
+    factor = "c" if abs(power) == 1 else f"c^{abs(float(power)):g}"
+    return f"× {factor}" if power > 0 else f"÷ {factor}"
 
 
 def _products(rows: tuple[dict[int, Fraction], ...], values: Floats) -> Floats:

@@ -11,7 +11,7 @@ from odebayes.errors import OdeBayesError
 from odebayes.report.page import Heading, Table, write_report
 from odebayes.studies.findings import Findings
 from odebayes.studies.setting import Study
-from odebayes.workflow.files import read_json, replacing, write_json, write_table
+from odebayes.workflow.files import read_json, refuse_existing, replacing, write_json, write_table
 
 # Each is a module with TITLE, SOURCE, SIZES as {name: (default, published)}, and run(study).
 NAMES = (
@@ -85,10 +85,7 @@ def _sizes(
 def _claim(out: Path, request: dict[str, Any]) -> None:
     saved = read_json(out / "study.json")
     if saved is None:
-        if taken := [out / name for name in _WRITTEN if (out / name).exists()]:
-            raise OdeBayesError(
-                f"{taken[0]} exists and is not part of a study. Choose another --out."
-            )
+        refuse_existing((out / name for name in _WRITTEN), "study")
         write_json(out / "study.json", request)
     elif saved != request:
         raise OdeBayesError(

@@ -1,9 +1,8 @@
 """A run directory: what it was computed from, and the checks that keep other work out of it."""
 
 import platform
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import is_dataclass
 from importlib import metadata
 from itertools import count
 from pathlib import Path
@@ -12,10 +11,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from odebayes.errors import OdeBayesError
-from odebayes.workflow.files import PARTIAL, read_json, write_json, writing_to
+from odebayes.workflow.files import PARTIAL, read_json, refuse_existing, write_json, writing_to
 from odebayes.workflow.inputs import SavedProblem, describe_problem, write_problem
+from odebayes.workflow.options import changes, grows
 from odebayes.workflow.progress import say
-from odebayes.workflow.records import digest, saved_fields
+from odebayes.workflow.records import digest
 from odebayes.workflow.store import (
     RESULT,
     TaskStore,
@@ -25,7 +25,7 @@ from odebayes.workflow.store import (
 )
 
 FORMAT = 1
-LIBRARIES = ("odebayes", "amici", "numpy", "scipy", "pandas", "sympy", "petab", "python-libsbml")
+LIBRARIES = ("odebayes", "amici", "numpy", "scipy", "pandas", "sympy", "python-libsbml")
 
 
 class RunDirectory:
@@ -54,15 +54,11 @@ class RunDirectory:
         with writing_to(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
         with _locked(self.path / ".lock", seconds=60):
-            if (self.path / "run.json").exists():
-                return self._check(problem)
-            if taken := [p for p in (self.inputs, self.path / "report.html") if p.exists()]:
-                raise OdeBayesError(
-                    f"{taken[0]} exists and is not part of a run. Choose another --out."
-                )
-            about = describe_problem(problem)
-            write_json(self.path / "run.json", {"format": FORMAT, "problem": about})
-            return self._check(problem)
+            if not (self.path / "run.json").exists():
+                refuse_existing([self.inputs, self.path / "report.html"], "run")
+                about = describe_problem(problem)
+                write_json(self.path / "run.json", {"format": FORMAT, "problem": about})
+            self._check(problem)
 
     def problem(self) -> SavedProblem | None:
         """The copy of the problem in `inputs`; None if the run has none."""
@@ -93,7 +89,7 @@ class RunDirectory:
                 staging.rename(self.inputs)
 
     def _difference(self, problem: Any) -> str:
-        changes = []
+        differences = []
         files = problem.tables.files() if hasattr(problem, "tables") else {}
         for name, content in files.items():
             saved = self.inputs / name
@@ -101,8 +97,8 @@ class RunDirectory:
                 pairs = zip(old.splitlines(), content.splitlines(), strict=False)
                 lines = [number for number, (a, b) in enumerate(pairs, 1) if a != b]
                 line = lines[0] if lines else min(old.count(b"\n"), content.count(b"\n")) + 1
-                changes.append(f"{name} differs from {saved} at line {line}")
-        return "; ".join(changes) or "its definition differs"
+                differences.append(f"{name} differs from {saved} at line {line}")
+        return "; ".join(differences) or "its definition differs"
 
 
 class StageFolder:
@@ -135,9 +131,7 @@ class StageFolder:
         with _locked(self.run.path / f".{self.name}.lock", seconds=1):
             saved = self.settings()
             if saved is None and any(self.path.glob("[!.]*")):
-                raise OdeBayesError(
-                    f"{self.path} exists and is not part of a run. Choose another --out."
-                )
+                refuse_existing([self.path], "run")
             if saved:
                 self._check_options(saved["options"], options, extends)
             with writing_to(self.path):
@@ -150,8 +144,8 @@ class StageFolder:
                         leftover.unlink()
             history = saved["versions"] if saved else []
             if (versions := _versions()) not in history:
-                if history:
-                    changed = _changes(history[-1], versions)
+                last = history[-1] if history else versions
+                if changed := changes({name: last.get(name) for name in versions}, versions):
                     say(f"{self.name}: continuing with other libraries ({changed}).")
                 history = [*history, versions]
             settings = {"options": options, "basis": basis, "versions": history}
@@ -161,7 +155,7 @@ class StageFolder:
 
     def write(self, result: Any, options: dict[str, Any], basis: str | None) -> None:
         earlier = self.result_settings()
-        if earlier and not _grows(earlier["options"], options):
+        if earlier and not grows(earlier["options"], options):
             with writing_to(self.path):
                 copy_result(self.path, target := self._superseded())
             say(f"{self.name}: the earlier result is kept in {target}.")
@@ -179,7 +173,7 @@ class StageFolder:
         def fixed(options: dict[str, Any]) -> dict[str, Any]:
             return {k: v for k, v in options.items() if k.rpartition(".")[2] not in extends}
 
-        if changed := _changes(fixed(saved), fixed(asked)):
+        if changed := changes(fixed(saved), fixed(asked)):
             raise OdeBayesError(
                 f"{self.path} was computed with other options: {changed}. Repeat those to resume "
                 f"it, choose another --out, or delete {self.path} to start the stage again."
@@ -194,49 +188,6 @@ class StageFolder:
 def result_digest(result: object) -> str:
     """The same for a result and for its saved copy."""
     return digest(result, ignore=("problem",))
-
-
-def describe_options(options: Any, prefix: str = "") -> dict[str, Any]:
-    """Options as flat JSON. A value that is not plain, such as an array, is named by its digest."""
-    if is_dataclass(options):
-        options = {field.name: getattr(options, field.name) for field in saved_fields(options)}
-    described: dict[str, Any] = {}
-    for key, value in (options or {}).items():
-        if isinstance(value, Mapping) or (
-            is_dataclass(value) and not hasattr(value, "fingerprint")
-        ):
-            described |= describe_options(value, f"{prefix}{key}.")
-        else:
-            described[f"{prefix}{key}"] = _plain(value)
-    return described
-
-
-def _plain(value: Any) -> Any:
-    if getattr(value, "ndim", None) == 0:
-        value = value.item()
-    if isinstance(value, float) and not abs(value) < float("inf"):
-        return repr(value)
-    if value is None or isinstance(value, int | float | str):
-        return value
-    if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
-    return f"<digest {digest(value)[:12]}>"
-
-
-def _changes(old: dict[str, Any], new: dict[str, Any]) -> str:
-    return "; ".join(
-        f"{key} was {old.get(key)!r} and is now {new.get(key)!r}"
-        for key in old | new
-        if old.get(key) != new.get(key)
-    )
-
-
-def _grows(old: dict[str, Any], new: dict[str, Any]) -> bool:
-    """Whether `new` asks for at least all that `old` did."""
-    return all(
-        a == b or (isinstance(a, int | float) and isinstance(b, int | float) and a < b)
-        for a, b in ((old.get(key), new.get(key)) for key in old | new)
-    )
 
 
 def _versions() -> dict[str, str]:

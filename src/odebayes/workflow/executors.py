@@ -17,6 +17,7 @@ import cloudpickle
 
 from odebayes import __version__
 from odebayes.errors import OdeBayesError
+from odebayes.extras import import_extra
 from odebayes.workflow.processes import Outcome, Sender, cancel, run_in_worker
 from odebayes.workflow.progress import say
 
@@ -148,14 +149,9 @@ def open_pool(workers: int | None, executor: Any) -> Iterator[Pool]:
 
 
 def _connect(address: str) -> Any:
+    distributed = import_extra("distributed")
     try:
-        from distributed import Client
-    except ImportError:
-        raise OdeBayesError(
-            "A scheduler needs Dask. Install it with `pip install distributed`."
-        ) from None
-    try:
-        return Client(address, set_as_default=False)
+        return distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise OdeBayesError(
             f"No Dask scheduler answers at {address} ({error}). `dask scheduler` prints its "

@@ -4,7 +4,7 @@ import errno
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -26,6 +26,12 @@ def writing_to(path: Path) -> Iterator[None]:
                 "free some space and run the same command again."
             ) from error
         raise OdeBayesError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def refuse_existing(paths: Iterable[Path], kind: str) -> None:
+    """Before a new run or study, whose files must not replace or mix with the user's."""
+    for path in filter(Path.exists, paths):
+        raise OdeBayesError(f"{path} exists and is not part of a {kind}. Choose another --out.")
 
 
 @contextmanager

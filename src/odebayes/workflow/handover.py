@@ -20,24 +20,26 @@ def hand_over(folder: Path, files: Mapping[str, Content]) -> list[Path]:
     recorded = read_json(folder / RECORD)
     written = recorded if isinstance(recorded, dict) else {}
     with ExitStack() as pending, writing_to(folder):
-        theirs = []
-        for name, content in files.items():
-            path = folder / name
-            old = _checksum(path) if path.exists() else None
-            ours = old is None or old == written.get(name)
-            if not ours and (callable(content) or old != hashlib.sha256(content).hexdigest()):
-                theirs.append(name)
+        foreign = [
+            name
+            for name in files
+            if (folder / name).exists() and _checksum(folder / name) != written.get(name)
+        ]
+        # One that already has the right content is no obstacle, and stays the user's.
+        theirs = [name for name in foreign if (folder / name).read_bytes() != files[name]]
         if theirs:
             raise OdeBayesError(
                 f"{folder} holds your own or edited {', '.join(theirs)}, so nothing was written. "
                 "Choose another --out, or move those files away."
             )
         for name, content in files.items():
-            path = folder / name
-            if path.exists() and _checksum(path) != written.get(name):
+            if name in foreign:
                 continue
-            partial = pending.enter_context(replacing(path))
-            content(partial) if callable(content) else partial.write_bytes(content)
+            partial = pending.enter_context(replacing(folder / name))
+            if callable(content):
+                content(partial)
+            else:
+                partial.write_bytes(content)
             written[name] = _checksum(partial)
     write_json(folder / RECORD, written)
     return [folder / name for name in files]
