@@ -65,4 +65,5 @@ def test_a_result_shows_itself_in_a_notebook(problem, tmp_path):
     fit = ob.fit(named, starts=3, workers=1)
     shown = fit._repr_html_()
     assert "&lt;b&gt;line" in shown and "3 of 3 starts" in shown and "<table" in shown
+    assert "&lt;b&gt;line" in named._repr_html_() and "upper_bound" in named._repr_html_()
     assert fit.plot()._repr_png_().startswith(b"\x89PNG")

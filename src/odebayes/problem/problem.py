@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,16 @@ class Problem:
     def __repr__(self) -> str:
         data = f"{len(self.observed)} {'simulated ' if self.simulated else ''}measurements"
         return f"<Problem {self.name}: {len(self.space)} parameters, {data}>"
+
+    def _repr_html_(self) -> str:
+        estimated = self.definition.estimated
+        table = pd.DataFrame(
+            [(p.nominal, p.lower, p.upper, p.scale, p.prior and p.prior.family) for p in estimated],
+            pd.Index(self.parameter_ids, name="parameter"),
+            ["nominal", "lower_bound", "upper_bound", "scale", "prior"],
+        ).fillna({"prior": "flat"})
+        rows = table.to_html(max_rows=30, float_format="{:.6g}".format, border=0)
+        return f"<p>{escape(repr(self)[1:-1])}</p>{rows}"
 
     def __getstate__(self) -> dict[str, Any]:
         """Generated functions and solvers are rebuilt wherever the problem travels."""
