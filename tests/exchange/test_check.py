@@ -2,11 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import invoke
 from problems import curve, pairing, parameter, write
-from typer.testing import CliRunner
 
 import odebayes as ob
-from odebayes.cli.main import application
 
 
 def test_every_fault_is_listed_at_once(tmp_path):
@@ -63,7 +62,7 @@ def test_a_missing_file_of_version_2_is_the_only_fault(lost, shared_data, tmp_pa
 
 @pytest.mark.parametrize("name", ["dimerization", "zirconium-hmgu", "gmp-plateau"])
 def test_sound_problems_pass(name):
-    result = CliRunner().invoke(application(), ["check", name])
+    result = invoke("check", name)
     assert result.exit_code == 0 and "The gradient agrees" in result.output
 
 
@@ -92,7 +91,7 @@ def test_a_wrong_gradient_is_found_even_from_the_optimum(monkeypatch):
 
 def test_a_row_that_no_parameters_can_explain_is_named(tmp_path):
     problem = curve("a * time", [parameter("a", 1, 0.1, 10)], [1, 0], [1, 1], transformation="log")
-    result = CliRunner().invoke(application(), ["check", str(write(problem, tmp_path))])
+    result = invoke("check", write(problem, tmp_path))
     assert result.exit_code == 3
     assert "measurements.tsv, row 3: the model gives zero or less" in result.output
 

@@ -5,9 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
-
-from odebayes.cli.main import application
+from commands import invoke
 
 ROOT = Path(__file__).parents[2]
 
@@ -27,7 +25,7 @@ def test_the_tutorial_leads_from_a_table_to_a_report_and_an_export(tmp_path, mon
         else:
             for _, *arguments in map(shlex.split, code.splitlines()):
                 arguments += ["--workers", "1"] * (arguments[0] == "analyze")
-                result = CliRunner().invoke(application(), arguments, catch_exceptions=False)
+                result = invoke(*arguments)
                 assert result.exit_code == 0, result.output
     assert "simulated" in Path("conversion/run/report.html").read_text("utf-8").lower()
     assert Path("conversion/run/export/draws.nc").exists()

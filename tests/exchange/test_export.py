@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from commands import invoke
 from problems import build, curve, observable, parameter, sbml, write
-from typer.testing import CliRunner
 
 import odebayes as ob
-from odebayes.cli.main import application
 from odebayes.exchange.fitted import experiments, sbml_text
 from odebayes.model.cache import build_environment
 
@@ -98,7 +97,7 @@ def log_likelihood_by_pypesto(index, folder):
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     ob.fit(ob.load("zirconium-hmgu"), starts=2, workers=1, out=folder)
-    result = CliRunner().invoke(application(), ["export", str(folder)], catch_exceptions=False)
+    result = invoke("export", folder)
     assert result.exit_code == 0 and "triangular priors" in result.output
     return ob.open(folder)
 

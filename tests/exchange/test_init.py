@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from commands import invoke
 from problems import sbml
 from scipy import stats
-from typer.testing import CliRunner
 
 import odebayes as ob
-from odebayes.cli.main import application
 from odebayes.problem.loading import bundled_folder
 
 DECAY = bundled_folder() / "models/decay.xml"
@@ -258,8 +257,7 @@ def test_the_files_are_valid_petab_even_with_local_parameters(tmp_path):
 
 
 def init(model, data, folder, *options):
-    arguments = ["init", str(model), str(data), "--out", str(folder), *options]
-    result = CliRunner().invoke(application(), arguments, catch_exceptions=False)
+    result = invoke("init", model, data, "--out", folder, *options)
     assert result.exit_code == 0 and "Assumed" in result.output
     return ob.load(folder / "problem.yaml")
 

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from commands import invoke
 from problems import build, curve, observable, parameter, sbml, write
 from scipy import stats
-from typer.testing import CliRunner
 
 import odebayes as ob
-from odebayes.cli.main import application
 from odebayes.report import style
 
 TIMES = np.array([1.0, 2.0, 3.0, 4.0])
@@ -199,8 +198,7 @@ def test_the_command_samples_once_and_keeps_every_request(line, tmp_path):
     path, out = write(line, tmp_path / "problem"), tmp_path / "run"
 
     def run(*options):
-        words = ["predict", str(path), "--out", str(out), "--workers", "1", *options]
-        return CliRunner().invoke(application(), words, catch_exceptions=False)
+        return invoke("predict", path, "--out", out, "--workers", 1, *options)
 
     assert run().exit_code == 0
     first = ob.open(out)

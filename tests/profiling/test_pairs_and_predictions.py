@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
+from commands import invoke
 from problems import curve, pairing, parameter
 from scipy import optimize, stats
-from typer.testing import CliRunner
 
 import odebayes as ob
-from odebayes.cli.main import application
 
 Z = stats.norm.ppf(0.975)
 TIMES = np.linspace(0.5, 6, 12)
@@ -120,7 +119,7 @@ def test_the_commands_fill_one_report(tmp_path):
         ["bootstrap", *quick, "--replicates", "20"],
         ["scalings", *common],
     ):
-        assert CliRunner().invoke(application(), arguments, catch_exceptions=False).exit_code == 0
+        assert invoke(*arguments).exit_code == 0
     page = (tmp_path / "report.html").read_text()
     for title in ("Profiles", "Profile of xi and sigma", "Prediction profiles", "Bootstrap"):
         assert f">{title}<" in page

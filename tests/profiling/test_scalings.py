@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
+from commands import invoke
 from problems import build, curve, observable, pairing_model, parameter, sbml, write
-from typer.testing import CliRunner
 
 import odebayes as ob
-from odebayes.cli.main import application
 from odebayes.problem.loading import bundled_folder
 
 TIMES = np.linspace(0.2, 4, 10)
@@ -135,11 +134,12 @@ def test_events_may_fix_a_scale(event, kinds):
 
 def test_the_command_keeps_edits_to_the_problems_that_it_wrote(tmp_path):
     problem = curve("a * b * time", rows("a", "b"), TIMES, TIMES)
-    words = ["scalings", str(write(problem, tmp_path / "problem")), "--out", str(tmp_path / "run")]
-    assert [CliRunner().invoke(application(), words).exit_code for _ in range(2)] == [0, 0]
+    words = ["scalings", write(problem, tmp_path / "problem"), "--out", tmp_path / "run"]
+    assert [invoke(*words).exit_code for _ in range(2)] == [0, 0]
     table = tmp_path / "run/scalings/reduced/parameters.tsv"
     table.write_text(edited := table.read_text() + "\n")
-    assert "edited parameters.tsv" in str(CliRunner().invoke(application(), words).exception)
+    with pytest.raises(ob.OdeBayesError, match="edited parameters.tsv"):
+        invoke(*words)
     assert table.read_text() == edited
 
 

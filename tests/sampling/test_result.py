@@ -4,13 +4,12 @@ import io
 
 import numpy as np
 import pytest
+from commands import invoke
 from problems import curve, parameter, write
 from sampling.known import TARGETS
 from scipy import stats
-from typer.testing import CliRunner
 
 import odebayes as ob
-from odebayes.cli.main import application
 from odebayes.report.page import Picture
 
 TIMES = np.arange(1.0, 6)
@@ -59,11 +58,11 @@ def test_plots_and_the_section_draw(line, posterior):
 def test_the_command_says_first_that_it_has_not_converged_and_a_budget_extends_it(line, tmp_path):
     command = ["sample", str(write(line, tmp_path / "in")), "--out", str(tmp_path / "run")]
     command += ["--workers", "1"]
-    short = CliRunner().invoke(application(), [*command, "--budget", "1000"])
+    short = invoke(*command, "--budget", 1000)
     assert short.exit_code == 3
     assert "(UNRELIABLE): Not converged in " in short.stdout.splitlines()[0]
     assert "Not converged in " in (tmp_path / "run/report.html").read_text("utf-8")
-    assert CliRunner().invoke(application(), command).exit_code == 0
+    assert invoke(*command).exit_code == 0
     assert ob.open(tmp_path / "run").posterior.converged
 
 

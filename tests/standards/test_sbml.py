@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from commands import invoke
 from problems import build, observable, pairing_model, parameter, sbml
 from standards.documents import (
     COMP,
@@ -14,10 +15,8 @@ from standards.documents import (
     rules,
     submodels,
 )
-from typer.testing import CliRunner
 
 from odebayes import OdeBayesError
-from odebayes.cli.main import application
 from odebayes.model.dynamics import dynamics_of
 from odebayes.model.sbml import read_sbml
 from odebayes.problem.grammar import parse
@@ -243,9 +242,7 @@ def test_ids_never_reach_generated_code():
 def test_command_writes_a_table_and_a_plot(tmp_path):
     (tmp_path / "decay.xml").write_text(document(decay()))
     options = ["--until", "4", "--points", "5", "--amounts", "A", "--set", "loss.k=1"]
-    result = CliRunner().invoke(
-        application(), ["simulate", str(tmp_path / "decay.xml"), "--out", str(tmp_path), *options]
-    )
+    result = invoke("simulate", tmp_path / "decay.xml", "--out", tmp_path, *options)
     assert result.exit_code == 0, result.output
     table = pd.read_csv(tmp_path / "simulation.tsv", sep="\t")
     np.testing.assert_allclose(table["A"], 6 * np.exp(-np.arange(5)))

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
+from commands import invoke
 
 import odebayes as ob
 from odebayes.cli.commands.study import command
-from odebayes.cli.main import application
 from odebayes.report.page import Section
 from odebayes.studies import noise_model
 from odebayes.studies.findings import Claim, Part
@@ -21,8 +20,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 def run(out, *flags):
-    arguments = ["study", "noise-model", "--out", str(out), "--workers", "1", *flags]
-    return CliRunner().invoke(application(), arguments, catch_exceptions=False)
+    return invoke("study", "noise-model", "--out", out, "--workers", 1, *flags)
 
 
 def test_a_study_writes_its_claims_first_marks_simulated_data_and_resumes(tmp_path, monkeypatch):
