@@ -11,7 +11,7 @@ LAYERS = (
     ("errors", "wording", "arguments", "arrays", "importing", "extras", "tasks"),
     ("model",),
     ("problem",),
-    ("exchange",),
+    ("exchange", "scaling"),
     ALGORITHMS,
     ("workflow",),
     ("report",),

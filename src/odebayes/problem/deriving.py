@@ -17,6 +17,7 @@ from odebayes.errors import OdeBayesError, did_you_mean
 from odebayes.model.algebra import as_float
 from odebayes.model.sbml import read_sbml
 from odebayes.model.system import System
+from odebayes.problem.parameters import TRUTH
 from odebayes.problem.sheets import note_misspelt_columns, petab_frame, read_petab_table, text_frame
 from odebayes.problem.subsets import keep_measurements
 from odebayes.problem.tables import KINDS, Faults, Tables
@@ -28,7 +29,7 @@ type Table = pd.DataFrame | str | PathLike[str]
 REACH = 1e3
 
 # By version of PEtab.
-_TRUTH = {1: {True: "1", False: "0"}, 2: {True: "true", False: "false"}}
+_ESTIMATE_CELLS = {1: {True: "1", False: "0"}, 2: {True: "true", False: "false"}}
 _PRIOR_COLUMNS = {
     1: ("objectivePriorType", "objectivePriorParameters"),
     2: ("priorDistribution", "priorParameters"),
@@ -39,7 +40,7 @@ def fix(tables: Tables, /, *which: str | Mapping[str, float], **values: float) -
     """Parameters given by id alone stay at their nominal values."""
     for entry in (*which, values):
         for name, value in ({entry: None} if isinstance(entry, str) else entry).items():
-            cells: dict[str, object] = {"estimate": _TRUTH[tables.version][False]}
+            cells: dict[str, object] = {"estimate": _ESTIMATE_CELLS[tables.version][False]}
             if value is not None:
                 cells["nominalValue"] = value
             tables = _edit(_with_row(tables, name), name, cells)
@@ -58,13 +59,14 @@ def free(
     tables = _with_row(tables, name)
     row = _row(tables, name)
     listed = _number(row, "lowerBound"), _number(row, "upperBound")
-    low, high = listed if listed[0] < listed[1] else default_bounds(_number(row, "nominalValue"))
+    has_bounds = listed[0] < listed[1]
+    low, high = listed if has_bounds else default_bounds(_number(row, "nominalValue"))
     lower, upper = low if lower is None else lower, high if upper is None else upper
     if math.isnan(lower) or math.isnan(upper):
         raise OdeBayesError(f"{name} has no size to take bounds from. Give `lower` and `upper`.")
-    cells: dict[str, object] = {"estimate": _TRUTH[tables.version][True]}
+    cells: dict[str, object] = {"estimate": _ESTIMATE_CELLS[tables.version][True]}
     if tables.version == 1 or scale:
-        usual = row.get("parameterScale") if listed[0] < listed[1] else None
+        usual = row.get("parameterScale") if has_bounds else None
         cells["parameterScale"] = scale or ((usual or "log10") if lower > 0 else "lin")
     return with_bounds(_edit(tables, name, cells), name, lower, upper)
 
@@ -86,16 +88,21 @@ def with_bounds(
 def with_prior(tables: Tables, name: str, distribution: str | None, *arguments: float) -> Tables:
     """`distribution` and `arguments` are as in the parameter table. None removes the prior."""
     _estimated_row(tables, name)
-    spelling = "log" if tables.version == 1 else "log-"
-    kind = re.sub(r"(?i)^log-?(\w)", lambda m: spelling + m[1].upper(), distribution or "")
-    cells = (kind if tables.version == 1 else kind.lower(), ";".join(map(str, arguments)))
-    return _edit(tables, name, dict(zip(_PRIOR_COLUMNS[tables.version], cells, strict=True)))
+    kind = distribution or ""
+    # Either version's spelling will do: logNormal in the first, log-normal in the second.
+    if tables.version == 1:
+        kind = re.sub(r"(?i)^log-?(\w)", lambda match: f"log{match[1].upper()}", kind)
+    else:
+        kind = re.sub("^log-?", "log-", kind.lower())
+    kind_column, numbers_column = _PRIOR_COLUMNS[tables.version]
+    return _edit(tables, name, {kind_column: kind, numbers_column: ";".join(map(str, arguments))})
 
 
 def with_nominal(tables: Tables, values: Mapping[str, float]) -> Tables:
-    for name in values:
-        _row(tables, name)
     frame = tables.frames["parameter"]
+    listed = set(frame["parameterId"])
+    for name in values:
+        _require(name, listed, "is not in the parameter table")
     new = frame["parameterId"].map({name: repr(float(value)) for name, value in values.items()})
     old = frame.get("nominalValue", "")
     return tables.replacing(parameter=frame.assign(nominalValue=new.where(new.notna(), old)))
@@ -215,7 +222,7 @@ def _row(tables: Tables, name: str) -> pd.Series:
 
 def _estimated_row(tables: Tables, name: str) -> pd.Series:
     row = _row(tables, name)
-    if row["estimate"].lower() not in ("1", "1.0", "true"):
+    if not TRUTH.get(row["estimate"].lower()):
         raise OdeBayesError(f"{name} is fixed, so bounds and priors have no effect. Free it first.")
     return row
 

@@ -1,15 +1,22 @@
 """Reads the observable table, which PEtab's versions share but for placeholders and noise."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
+import sympy as sp
 
 from odebayes.model.algebra import substitute
 from odebayes.model.system import resolve, symbol
 from odebayes.problem.cells import Names, Row, rows_of
 from odebayes.problem.definition import Observable
 from odebayes.problem.tables import Faults
+
+
+def symbols_read(observables: Mapping[str, Observable]) -> set[sp.Symbol]:
+    return set().union(
+        *(o.formula.free_symbols | o.noise.free_symbols for o in observables.values())
+    )
 
 
 def read_observables(

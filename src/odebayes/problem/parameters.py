@@ -8,7 +8,7 @@ from odebayes.problem.definition import Parameter
 from odebayes.problem.priors import Prior
 from odebayes.problem.scales import LOG_BASES
 
-_TRUTH = {"1": True, "0": False, "1.0": True, "0.0": False, "true": True, "false": False}
+TRUTH = {"1": True, "0": False, "1.0": True, "0.0": False, "true": True, "false": False}
 # By distribution: what its numbers mean, and from them the family, location, spread and shape.
 _FORMS: dict[str, tuple[str, Callable[..., tuple[str, float, float, float]]]] = {
     "uniform": ("lower;upper", lambda low, high: ("uniform", low, high - low, 0.0)),
@@ -32,7 +32,7 @@ _FORMS: dict[str, tuple[str, Callable[..., tuple[str, float, float, float]]]] = 
 
 def read_parameter(row: Row, blank_scale: str) -> Parameter:
     """Without priors. A blank `blank_scale` makes an estimated parameter name its scale."""
-    estimate = _TRUTH[row.choice("estimate", _TRUTH, "")]
+    estimate = TRUTH[row.choice("estimate", TRUTH, "")]
     return Parameter(
         id=row.text("parameterId"),
         name=row.text("parameterName") or row.text("parameterId"),

@@ -11,7 +11,7 @@ from odebayes.model.system import System, Values, symbol
 from odebayes.problem.cells import Names, Row, rows_of
 from odebayes.problem.definition import Definition, Parameter, Period
 from odebayes.problem.measurements import read_measurements
-from odebayes.problem.observables import read_observables
+from odebayes.problem.observables import read_observables, symbols_read
 from odebayes.problem.parameters import read_parameter, read_prior
 from odebayes.problem.priors import Prior
 from odebayes.problem.scales import LOG_BASES
@@ -56,14 +56,13 @@ def read_v1(tables: Tables, probing: bool) -> Definition:
     listed = {parameter.id: parameter.symbol for parameter in parameters}
     targets = [name for name in frames["condition"] if name not in ("conditionId", "conditionName")]
     names = system.symbols | listed
+    # A condition may also set a name that only observables use.
     outside = {name: symbol(name) for name in targets if name not in names}
     observables = read_observables(
         frames["observable"], names | outside, _placeholders, _noise, faults
     )
     settable = {name for name, s in system.symbols.items() if system.holder(s) is not None}
-    settable |= outside.keys() & {
-        s.name for o in observables.values() for f in (o.formula, o.noise) for s in f.free_symbols
-    }
+    settable |= outside.keys() & {s.name for s in symbols_read(observables)}
     source = frames["condition"].attrs.get("source", "condition table")
     for target in targets:
         if target in listed and not probing:

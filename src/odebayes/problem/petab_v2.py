@@ -14,7 +14,7 @@ from odebayes.problem.cells import Names, Row, rows_of
 from odebayes.problem.definition import Definition, Parameter, Period
 from odebayes.problem.grammar import IDENTIFIER
 from odebayes.problem.measurements import read_measurements
-from odebayes.problem.observables import read_observables
+from odebayes.problem.observables import read_observables, symbols_read
 from odebayes.problem.parameters import read_parameter, read_prior
 from odebayes.problem.priors import Prior
 from odebayes.problem.tables import Faults, Tables
@@ -71,11 +71,12 @@ def read_v2(tables: Tables, probing: bool) -> Definition:
     parameters = _parameters(frames["parameter"], system, aliases, faults)
     listed = {parameter.id: parameter.symbol for parameter in parameters}
     names = system.symbols | aliases | listed
+    # A condition may also set a name that only observables use.
     outside = {name: symbol(name) for name in frames["condition"]["targetId"] if name not in names}
     observables = read_observables(
         frames["observable"], names | outside, _placeholders, _noise, faults
     )
-    read = {s for o in observables.values() for f in (o.formula, o.noise) for s in f.free_symbols}
+    read = symbols_read(observables)
     names |= {name: s for name, s in outside.items() if s in read}
     given = set(listed.values())
     conditions = _conditions(

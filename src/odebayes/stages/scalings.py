@@ -13,9 +13,9 @@ from odebayes.stages.result import Result
 from odebayes.stages.run import Out, open_stage
 
 if TYPE_CHECKING:
-    from odebayes.problem.decoupling import Decoupling
     from odebayes.problem.problem import Problem
     from odebayes.report.page import Section
+    from odebayes.scaling.decoupling import Decoupling
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Scalings(Result):
     @property
     def decoupled(self) -> "Problem":
         """The same likelihood in parameters of which each scale has its own."""
-        from odebayes.problem.decoupling import decoupled_tables
+        from odebayes.scaling.decoupling import decoupled_tables
 
         problem = self.problem
         tables = decoupled_tables(problem.tables, problem.definition, self._change())
@@ -111,7 +111,7 @@ def scalings(problem: "Problem", *, time: bool = True, out: Out = None) -> Scali
 
     With `time=False` the time scale stays as it is.
     """
-    from odebayes.problem.decoupling import product_text
+    from odebayes.scaling.decoupling import product_text
 
     with open_stage(
         "scalings", problem, {"time": time}, out=out, workers=1, extends=("time",)
@@ -158,8 +158,8 @@ def scalings(problem: "Problem", *, time: bool = True, out: Out = None) -> Scali
 
 
 def _analyse(problem: "Problem", time: bool) -> tuple[Any, list[Any], "Decoupling"]:
-    from odebayes.problem.decoupling import decouple
-    from odebayes.problem.symmetry import Symmetry
+    from odebayes.scaling.decoupling import decouple
+    from odebayes.scaling.symmetry import Symmetry
 
     symmetry = Symmetry(problem.definition)
     scales = [scale for scale in symmetry.scales() if time or not scale.time]

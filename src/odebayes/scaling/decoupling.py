@@ -12,10 +12,10 @@ import pandas as pd
 
 from odebayes.model.system import unused
 from odebayes.problem.definition import Definition, Parameter
-from odebayes.problem.exponents import combine
 from odebayes.problem.scales import LOG_BASES, from_linear
-from odebayes.problem.symmetry import Powers, Scale, Symmetry
 from odebayes.problem.tables import Tables
+from odebayes.scaling.exponents import combine
+from odebayes.scaling.symmetry import Powers, Scale, Symmetry
 
 
 @dataclass(frozen=True)

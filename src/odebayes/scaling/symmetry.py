@@ -15,8 +15,8 @@ import sympy as sp
 from odebayes.model.reach import influence
 from odebayes.model.system import TIME
 from odebayes.problem.definition import Definition
-from odebayes.problem.exponents import Balance, Elimination, Vector, combine, exponent_of
 from odebayes.problem.plan import Plan, Reading, Segment
+from odebayes.scaling.exponents import Balance, Elimination, Vector, combine, exponent_of
 
 type Powers = dict[int, Fraction]
 

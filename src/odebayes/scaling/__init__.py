@@ -1,0 +1,1 @@
+"""The scalings that a problem's structure allows, and its rewriting in decoupled parameters."""
