@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 import odebayes as ob
 from odebayes.cli.main import application
 from odebayes.sampling.pooling import pool
-from odebayes.stages import grouping
+from odebayes.stages import group_tasks
+from odebayes.stages.group_results import ProfilesByGroup
 
 SIGMA, PRIOR_SD = 0.5, 3.0
 SLOPES = {"c": 1.0, "a": 2.0, "<b>": 4.0}
@@ -135,7 +136,7 @@ def test_a_group_does_not_depend_on_the_others_or_on_where_it_runs(monkeypatch):
     everyone = evidences()
     assert evidences(measurements().query("cell != 'c'")).equals(everyone.drop("c"))
     assert evidences(workers=2).equals(everyone)
-    monkeypatch.setattr(grouping, "COSTLY_MICROSECONDS", 0)
+    monkeypatch.setattr(group_tasks, "COSTLY_MICROSECONDS", 0)
     assert evidences().equals(everyone)
 
 
@@ -182,8 +183,8 @@ def test_a_group_keeps_only_the_parameters_that_it_uses():
     assert list(fit.summary.index) == ["slope"]
 
 
-def test_an_interrupted_run_resumes_and_reopens(tmp_path, monkeypatch, fit):
-    describe, seen = type(fit).facts_of, []
+def test_an_interrupted_run_resumes_at_the_next_group(tmp_path, monkeypatch, fit):
+    describe, seen = ProfilesByGroup.facts_of, []
 
     def stopping(result):
         seen.append(result.problem.name)
@@ -191,14 +192,31 @@ def test_an_interrupted_run_resumes_and_reopens(tmp_path, monkeypatch, fit):
             raise KeyboardInterrupt
         return describe(result)
 
-    monkeypatch.setattr(type(fit), "facts_of", staticmethod(stopping))
+    monkeypatch.setattr(ProfilesByGroup, "facts_of", staticmethod(stopping))
     with pytest.raises(KeyboardInterrupt):
-        ob.fit(line(), by="cell", workers=1, out=tmp_path)
-    ob.fit(line(), by="cell", workers=1, out=tmp_path)
+        ob.profile(fit.problem, fit, workers=1, out=tmp_path)
+    result = ob.profile(fit.problem, fit, workers=1, out=tmp_path)
     assert seen[2:] == ["test, cell <b>"] * 2
-    saved = ob.open(tmp_path).fit
-    pd.testing.assert_frame_equal(saved.table, fit.table)
-    assert saved["a"].parameters.equals(fit["a"].parameters)
+    pd.testing.assert_frame_equal(ob.open(tmp_path).profiles.table, result.table)
+
+
+def test_later_stages_start_from_a_better_optimum_that_profiles_found(tmp_path):
+    """Slopes of 0 and about 5.5 fit alike, and the prior prefers the first."""
+    rows = pd.DataFrame({"cell": ["a", "b"], "time": 1.0, "measurement": 0.0})
+    problem = line(rows, "0.4 * (slope^3 / 30 - slope)")
+    where = {"by": "cell", "workers": 1, "out": tmp_path}
+    fit = ob.fit(problem, starts=0, guesses=[5.5], **where)
+    ob.profile(problem, **where)
+    assert (fit.table["slope"] > 4).all()
+    assert all(abs(own.best_fit[0]) < 1 for own in ob.evidence(problem, **where).values())
+
+
+def test_a_comparison_says_when_even_the_best_model_misses_the_data():
+    rows = measurements()
+    rows["measurement"] += 3 * rows["time"] ** 2
+    models = {"line": line(rows), "offset": with_offset(rows)}
+    assert "3 of 3 groups" in ob.compare(models, by="cell", workers=1).caution
+    assert "only the best" in ob.compare(models, starts=3, workers=1).section().caution
 
 
 def test_requests_that_make_no_sense_are_refused_before_any_work(tmp_path, fit):
@@ -206,7 +224,7 @@ def test_requests_that_make_no_sense_are_refused_before_any_work(tmp_path, fit):
     other["cell"] = other["cell"].to_numpy()[::-1]
     for request, message in [
         (lambda: ob.fit(problem, by="cel"), "no column 'cel'"),
-        (lambda: ob.evidence(problem, by="cell", method="x", out=tmp_path), "no method"),
+        (lambda: ob.evidence(problem, by="cell", method="x", out=tmp_path), "no evidence method"),
         (lambda: ob.evidence(problem, fit, by="time"), "not by time"),
         (lambda: ob.evidence(problem, fit["a"], by="cell"), "not by cell"),
         (lambda: ob.evidence(with_offset(), fit), "not those of"),

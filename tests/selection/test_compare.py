@@ -84,7 +84,7 @@ def test_what_cannot_be_compared_is_refused_before_any_work(tmp_path):
         ([one, shorter], {}, "has 10 and"),
         ([one, improper], {}, "improper"),
         (models(), {"nested": ("two", "one")}, "smaller model first"),
-        (models(), {"nested": ("one", "too")}, "No model is named"),
+        (models(), {"nested": ("one", "too")}, "no model 'too'"),
         (models(), {"prior_probabilities": {"one": 1}}, "above zero"),
     ]:
         with pytest.raises(ob.OdeBayesError, match=message):

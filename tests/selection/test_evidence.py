@@ -58,7 +58,7 @@ def test_a_mode_that_the_fit_missed_is_found():
 def test_a_fit_that_nothing_confirms_is_a_doubt():
     problem = references.bimodal()[0]
     lesser = ob.fit(problem, starts=0, guesses=[[-2, 0.5]], workers=1)
-    assert "more starts" in ob.evidence(problem, lesser, method="laplace", workers=1).verdict
+    assert "more --starts" in ob.evidence(problem, lesser, method="laplace", workers=1).verdict
 
 
 def test_auto_falls_back_on_a_bridge_and_then_on_tempering(monkeypatch):

@@ -1,14 +1,17 @@
 """The figure and the report section of a model comparison."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 
+from odebayes.report import fit as fit_figures
 from odebayes.report import style
 from odebayes.report.page import Block, Details, Picture, Section, Table
 from odebayes.selection.ranking import GRADES, Ranking, written_factor
+from odebayes.wording import listing
 
 HEADERS = {
     "aic": "AIC",
@@ -53,14 +56,13 @@ def plot(ranking: Ranking) -> style.Figure:
     return fig
 
 
-def section(
-    ranking: Ranking, evidences: Mapping[str, Section], observables: Sequence[str]
-) -> Section:
+def section(ranking: Any, details: Sequence[Block]) -> Section:
+    models = ranking.models.drop(columns=["probability_error", *["reliable"] * ranking.reliable])
     factors = ranking.bayes_factors.drop(columns=["lower", "upper"])
     factors["bayes_factor"] = [written_factor(value) for value in factors["log_bayes_factor"]]
     blocks: list[Block] = [
         Table(
-            _headed(ranking.models),
+            _headed(models),
             "Logs are natural. AIC and BIC use the maximum likelihood, and lower is better; the "
             "evidence also depends on each model's priors and bounds.",
             flagged=list(~ranking.models["reliable"]),
@@ -68,17 +70,29 @@ def section(
         Picture(plot(ranking), "Shading follows Jeffreys' scale."),
         Table(_headed(factors), "Bayes factors. The standard error is that of the log."),
     ]
-    if observables:
-        blocks.insert(0, f"Only the measurements of {style.listing(observables)} are compared.")
+    if observables := ranking.observables:
+        blocks.insert(0, f"Only the measurements of {listing(observables)} are compared.")
     if len(tests := ranking.likelihood_ratio_tests):
         caption = (
             "Likelihood ratio tests. A small p value rejects the smaller model. The χ² law needs "
             "many data, and is conservative if the smaller model lies on a bound of the larger."
         )
         blocks.append(Table(_headed(tests), caption, flagged=list(tests["p_value"].isna())))
-    for name, part in evidences.items():
-        blocks.append(Details(f"The evidence of {name}", [part.verdict, *part.blocks]))
-    return Section("Model comparison", ranking.verdict, ranking.reliable, blocks)
+    blocks += details
+    return Section("Model comparison", ranking.verdict, ranking.reliable, blocks, ranking.caution)
+
+
+def models_in_detail(evidences: Mapping[str, Any]) -> list[Block]:
+    return [
+        Details(f"The fit and evidence of {name}", [*_fit(own), own.verdict, *own.section().blocks])
+        for name, own in evidences.items()
+    ]
+
+
+def _fit(evidence: Any) -> list[Block]:
+    if evidence.best_fit is None:
+        return []
+    return [Picture(fit_figures.against_data(evidence.problem, evidence.best_fit), "The best fit.")]
 
 
 def _headed(table: pd.DataFrame) -> pd.DataFrame:

@@ -28,7 +28,7 @@ KEYS = ("Best fit", "95% of the noise")
 def plot(problem: "Problem", multistart: "Multistart", kind: str = "data") -> style.Figure:
     require_choice("plot", kind, KINDS)
     if kind == "data":
-        return curves.draw(*fitted_curves(problem, multistart.x), KEYS, problem.simulated)
+        return against_data(problem, multistart.x)
     if kind == "residuals":
         return residuals.plot(problem, residuals.normal_scores(problem, multistart.x))
     return _waterfall(multistart) if kind == "waterfall" else _parameters(problem, multistart)
@@ -51,6 +51,10 @@ def section(problem: "Problem", multistart: "Multistart") -> Section:
     ]
     caution = residuals.caution(misfit)
     return Section("Fit", multistart.verdict, multistart.reliable, blocks, caution)
+
+
+def against_data(problem: "Problem", x: Floats) -> style.Figure:
+    return curves.draw(*fitted_curves(problem, x), KEYS, problem.simulated)
 
 
 def fitted_curves(problem: "Problem", x: Floats) -> tuple[list[Panel], pd.DataFrame]:

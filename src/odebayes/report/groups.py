@@ -1,6 +1,6 @@
 """The figures and the report section of a stage that ran by group."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -32,11 +32,12 @@ def section(groups: Any, examples: Sequence[Block] | None = None) -> Section:
     table = groups.table.drop(columns="verdict")
     blocks += [Heading("Every group"), _long_table(table, ~table["reliable"])]
     blocks.append(Details("Every group in detail", [_long_table(groups.details)]))
-    return Section(f"{groups.title} by {groups.by}", groups.verdict, groups.reliable, blocks)
+    title = f"{groups.title} by {groups.by}"
+    return Section(title, groups.verdict, groups.reliable, blocks, groups.caution)
 
 
 def comparison_section(result: Any) -> Section:
-    ensemble = comparison.section(result, {}, result.observables)
+    ensemble = comparison.section(result, [])
     table = result.table
     caption = (
         f"Above zero, a group favours {result.best} over its strongest rival there. The lines "
@@ -50,13 +51,16 @@ def comparison_section(result: Any) -> Section:
         Heading("All groups together"),
         "Here every group follows the same model, with parameters of its own.",
         *ensemble.blocks,
-        *(
-            Details(f"The evidence of {name}", [evidence.verdict, *blocks])
-            for name, evidence in result.evidences.items()
-            for blocks in [[*_troubles(evidence), Picture(evidences(evidence))]]
-        ),
+        *(_model_in_detail(name, evidence) for name, evidence in result.evidences.items()),
     ]
     return replace(ensemble, title=f"{ensemble.title} by {result.by}", blocks=blocks)
+
+
+def _model_in_detail(name: str, evidence: Any) -> Details:
+    blocks: list[Block] = [evidence.verdict, *_troubles(evidence), Picture(evidences(evidence))]
+    if evidence.finished[0].result.best_fit is not None:
+        blocks += fitted_curves(evidence, lambda own: own.best_fit)
+    return Details(f"The fits and evidence of {name}", blocks)
 
 
 def _troubles(groups: Any) -> list[Block]:
@@ -160,13 +164,13 @@ def _ranked(ax: Axes, reliable: pd.Series, value: Floats, low: Floats, high: Flo
     return "by rank"
 
 
-def fitted_curves(groups: Any) -> list[Block]:
+def fitted_curves(groups: Any, best_fit: Callable[[Any], Floats]) -> list[Block]:
     """The best fits against the data, for as many groups as fill one figure."""
     panels: list[Panel] = []
     frames: list[pd.DataFrame] = []
     for label in _examples(groups, MOST_PANELS):
         fit, offset = groups[label], sum(map(len, frames))
-        own, values = fit_figures.fitted_curves(fit.problem, fit.x)
+        own, values = fit_figures.fitted_curves(fit.problem, best_fit(fit))
         if panels and len(panels) + len(own) > MOST_PANELS:
             break
         frames.append(values)

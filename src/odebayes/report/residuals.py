@@ -64,6 +64,10 @@ def _succession(problem: "Problem", scores: Floats) -> pd.Series:
     return products.mean() * products.count() ** 0.5 / size.where(size > 1e-6)
 
 
+def caution_at(problem: "Problem", x: Floats) -> str:
+    return caution(by_observable(problem, normal_scores(problem, x)))
+
+
 def caution(table: pd.DataFrame) -> str:
     """What a table of `by_observable` means for every result that builds on the fit."""
     if not table["misfit"].any():

@@ -7,7 +7,7 @@ import numpy as np
 
 from odebayes.arrays import Floats, Indices
 from odebayes.sampling.target import Points
-from odebayes.selection.annealing import Stalled, anneal
+from odebayes.selection.annealing import WING_TEMPERATURE, Stalled, anneal
 from odebayes.selection.atlas import Atlas, around_modes, fit_atlas
 from odebayes.selection.weights import effective_count, log_mean
 from odebayes.selection.work import Weighted, Work
@@ -46,14 +46,11 @@ class Explorer:
         self.scouted = False
         if work.size <= MOST_SCOUTED:
             with suppress(Stalled):
-                *warmer, last = anneal(work, None, reserve=3 * work.left // 4)
-                scouts = last.points[work.rng.permutation(len(last.points))[:count]]
+                points, atlas, self._wings = _scouted(work, optima)
+                scouts = points[work.rng.permutation(len(points))[:count]]
                 self.walkers, self.scouted = Points.join([self.walkers, scouts]), True
-                shortfall = optima.log_likelihood.max() - last.points.log_likelihood.max()
-                work.optimum_confirmed = abs(shortfall) < work.size
-                self._core = last.atlas.blend(self._core, 0.5)
-                wide = [level.atlas for level in warmer[1:] if level.temperature < 0.5]
-                self._wings = wide[-1] if wide else None
+                work.optimum_confirmed = _as_high(points, optima)
+                self._core = atlas.blend(self._core, 0.5)
 
     @property
     def atlas(self) -> Atlas:
@@ -101,6 +98,24 @@ class Explorer:
         if len(x := points.x[heavy]):
             patches = around_modes(work.space, x, 2 * work.covariances(x), np.zeros(len(x)))
             self._core = self._core.blend(patches, PATCH_SHARE)
+
+
+def _scouted(work: Work, optima: Points) -> tuple[Points, Atlas, Atlas | None]:
+    """A population that has come from the prior, its atlas, and that of a flatter posterior."""
+
+    def fitted(x: Floats, most: int) -> Atlas:
+        return fit_atlas(work.rng, work.space, x, np.ones(len(x)), len(x) / 8, most)
+
+    if (scouts := work.scouts) and _as_high(scouts.points, optima):
+        wings = None if scouts.warm is None else fitted(scouts.warm, 1)
+        return scouts.points, fitted(scouts.points.x, 4), wings
+    *warmer, last = anneal(work, None, reserve=3 * work.left // 4)
+    wide = [level.atlas for level in warmer[1:] if level.temperature < WING_TEMPERATURE]
+    return last.points, last.atlas, wide[-1] if wide else None
+
+
+def _as_high(points: Points, optima: Points) -> bool:
+    return abs(optima.log_likelihood.max() - points.log_likelihood.max()) < points.x.shape[1]
 
 
 def _interleaved(rng: np.random.Generator, count: int) -> Indices:

@@ -14,6 +14,10 @@ from odebayes.selection.weights import largest_power, log_mean, resample
 from odebayes.selection.work import Work
 
 MODES_SHARE = 0.15
+# The share of a population that its weights are worth at the next temperature.
+OVERLAP, HASTY_OVERLAP = 0.5, 0.25
+# The last level below this gives an atlas its wings.
+WING_TEMPERATURE = 0.5
 
 
 class Stalled(Exception):
@@ -35,7 +39,7 @@ def anneal(work: Work, known: Atlas | None, reserve: int = 0) -> list[Level]:
     """
     hasty = known is None
     count = work.population // ((1 + hasty) * (1 + work.costly))
-    overlap, cycles, components = (0.25, 1, 4) if hasty else (0.5, 2 + work.size, 12)
+    overlap, cycles, components = (HASTY_OVERLAP, 1, 4) if hasty else (OVERLAP, 2 + work.size, 12)
     points = work.draw(PRIOR, 2 * count).points
     while (defined := points.log_likelihood > -np.inf).sum() < count:
         if work.left <= reserve + len(points):
@@ -46,13 +50,10 @@ def anneal(work: Work, known: Atlas | None, reserve: int = 0) -> list[Level]:
     while (temperature := levels[-1].temperature) < 1:
         if work.left <= reserve:
             raise Stalled(f"The budget ran out at the temperature {temperature:.2g}.")
-        step = largest_power(pool.log_likelihood, overlap * len(pool), 1 - temperature)
-        temperature = 1.0 if step == 1 - temperature else temperature + step
-        log_weights = step * pool.log_likelihood
-        weights = log_mean(log_weights)[1]
+        temperature, weights, start = cooled(work.rng, pool, temperature, overlap, count)
         atlas = fit_atlas(work.rng, work.space, pool.x, weights, overlap * count, components)
         guide = guided(work, known, atlas, temperature) if known else atlas
-        points = start = pool[resample(work.rng, log_weights, count)]
+        points = start
         for _ in range(cycles):
             points, visited = work.roam(guide, points, temperature)
             if hasty or _memory(start, points) < 0.5 or work.left <= reserve:
@@ -60,6 +61,16 @@ def anneal(work: Work, known: Atlas | None, reserve: int = 0) -> list[Level]:
         pool = visited[2::3]
         levels.append(Level(temperature, pool, atlas))
     return levels
+
+
+def cooled(
+    rng: np.random.Generator, pool: Points, temperature: float, overlap: float, count: int
+) -> tuple[float, Floats, Points]:
+    """The next temperature, the weights of `pool` there, and `count` points drawn by them."""
+    step = largest_power(pool.log_likelihood, overlap * len(pool), 1 - temperature)
+    log_weights = step * pool.log_likelihood
+    temperature = 1.0 if step == 1 - temperature else temperature + step
+    return temperature, log_mean(log_weights)[1], pool[resample(rng, log_weights, count)]
 
 
 def guided(work: Work, known: Atlas, level: Atlas, temperature: float) -> Atlas:

@@ -11,7 +11,7 @@ import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.sampling.clustering import fit_mixture
-from odebayes.sampling.coordinates import Coordinates, charts, most_normal_chart
+from odebayes.sampling.coordinates import charts, most_normal_chart, prior_deviations
 from odebayes.sampling.curvature import covariance
 from odebayes.sampling.mixture import Mixture, cholesky, log_total
 from odebayes.sampling.target import Points
@@ -39,7 +39,7 @@ class Atlas:
         """Roughly what an atlas of the posterior becomes under the likelihood to a power."""
 
         def widen(mixture: Mixture) -> Mixture:
-            widths = prior_spread(space, mixture.coordinates) / np.sqrt(1 - temperature)
+            widths = prior_deviations(space, mixture.coordinates) / np.sqrt(1 - temperature)
             whiteners = np.linalg.inv(mixture.factors)
             spread = covariance(temperature * whiteners.mT @ whiteners, widths)
             return replace(mixture, factors=cholesky(spread))
@@ -71,14 +71,6 @@ class Atlas:
 
 
 PRIOR = Atlas((), np.empty(0))
-
-
-def prior_spread(space: Any, chart: Coordinates) -> Floats:
-    """About a standard deviation of each prior."""
-    low, high = chart.unbound(
-        space.prior_quantile(np.outer([0.16, 0.84], np.ones(len(space.lower))))
-    )
-    return (high - low) / 2
 
 
 def around_modes(space: Any, x: Floats, covariances: Floats, log_masses: Floats) -> Atlas:

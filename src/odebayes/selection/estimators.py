@@ -54,7 +54,7 @@ def run_evidence(
     if estimate.reliable and estimate.std_error > options.std_error:
         estimate = estimate.doubted(
             f"The error is above the requested {options.std_error:g} after "
-            f"{work.tally.solves:,.0f} evaluations. Raise the budget, or accept a larger error."
+            f"{work.tally.solves:,.0f} evaluations. Raise --budget, or --std-error."
         )
     if options.method != "prior-mean" and (doubt := _missing_modes(fit, work)):
         estimate = estimate.doubted(doubt)
@@ -69,7 +69,7 @@ def _missing_modes(fit: Multistart, work: Work) -> str | None:
     if reason := missing_modes(fit):
         return reason
     if not (fit.reliable or work.optimum_confirmed):
-        return "Only one start reached the best fit, so a better mode may exist. Run more starts."
+        return "Only one start reached the best fit, so a better mode may exist. Run more --starts."
     return None
 
 

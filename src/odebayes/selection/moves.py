@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from odebayes.arrays import Floats
-from odebayes.sampling.curvature import prior_widths
+from odebayes.sampling.coordinates import prior_deviations
 from odebayes.sampling.kernel import Kernel
-from odebayes.sampling.mixture import Mixture, log_total
-from odebayes.sampling.proposals import Charted, Leap, Nudge, Proposal, Walk
+from odebayes.sampling.mixture import Mixture
+from odebayes.sampling.proposals import Charted, Leap, Nudge, Proposal, Walk, choose
 from odebayes.sampling.target import Chains
-from odebayes.selection.atlas import Atlas, prior_spread
+from odebayes.selection.atlas import Atlas
 
 CYCLE = ("draw", "nudge", "draw", "walk", "draw", "stride")
 # Where independent draws are seldom accepted.
@@ -42,12 +42,14 @@ class Roam(Kernel):
             back, forth = atlas.log_density(both, space.log_prior(both)).reshape(2, -1)
             correction = back - forth
         elif move == "nudge":
-            new, correction = Nudge(prior_widths(chains.target, x[0]))(rng, x, step)
+            new, correction = Nudge(prior_deviations(space))(rng, x, step)
         elif move == "leap":
             new, correction = Leap(mixture, across=True)(rng, x, step / 2)
         else:
             chart = mixture.coordinates
-            local = Walk(mixture) if move == "walk" else Stride(mixture, prior_spread(space, chart))
+            local = (
+                Walk(mixture) if move == "walk" else Stride(mixture, prior_deviations(space, chart))
+            )
             new, correction = Charted(local, chart)(rng, x, step)
         chains.propose(rng, new, correction)
 
@@ -63,15 +65,11 @@ class Stride(Proposal):
     widths: Floats
 
     def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
-        before, (count, size) = self._log_shares(x), x.shape
-        own = (before + rng.gumbel(size=before.shape)).argmax(axis=0)
+        before, (count, size) = self.mixture.log_shares(x), x.shape
+        own = choose(rng, before)
         axis = rng.integers(size, size=count)
         axes, spreads, _ = np.linalg.svd(self.mixture.factors / self.widths[:, None])
         reach = np.minimum(spreads[own, axis] * 20 ** rng.random(count), 1)
         length = 2 * reach * rng.standard_normal(count)
         new = x + axes[own, :, axis] * self.widths * length[:, None]
-        return new, (self._log_shares(new) - before)[own, np.arange(count)]
-
-    def _log_shares(self, x: Floats) -> Floats:
-        terms = self.mixture.log_terms(self.mixture.whiten(x))
-        return terms - log_total(terms)
+        return new, (self.mixture.log_shares(new) - before)[own, np.arange(count)]

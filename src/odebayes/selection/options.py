@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
-from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.arguments import require_choice, require_counts
+from odebayes.errors import OdeBayesError
 from odebayes.sampling.named import MEMBERS
 
 METHODS = {
@@ -37,22 +38,10 @@ class EvidenceOptions:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for kind, known in (("method", [*METHODS]), ("sampler", ["auto", *MEMBERS])):
-            if (name := getattr(self, kind)) not in known:
-                raise OdeBayesError(
-                    f"The evidence has no {kind} {name!r}.{did_you_mean(str(name), known)} "
-                    f"Choose one of {', '.join(known)}."
-                )
+        require_choice("evidence method", self.method, METHODS)
+        require_choice("sampler", self.sampler, ["auto", *MEMBERS])
+        require_counts(self, budget=1, rungs=2, seed=0)
         if not (isinstance(self.std_error, Real) and 0 < self.std_error < math.inf):
             raise OdeBayesError(f"std_error is {self.std_error!r}. Ask for a number above zero.")
         if not (isinstance(self.power, Real) and 1 <= self.power < math.inf):
             raise OdeBayesError(f"power is {self.power!r}. Give a number of at least 1.")
-        for name, least in (("budget", 1), ("rungs", 2), ("seed", 0)):
-            value = getattr(self, name)
-            whole = isinstance(value, Real) and value % 1 == 0 and not value < least
-            if not whole and (name, value) != ("budget", None):
-                raise OdeBayesError(
-                    f"{name} is {value!r}. Give a whole number of at least {least}."
-                )
-            if whole:
-                object.__setattr__(self, name, int(value))  # A budget is often written 1e6.

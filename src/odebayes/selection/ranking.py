@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, softmax
 
-from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.arguments import require_choice
+from odebayes.errors import OdeBayesError
 
 # Jeffreys' scale rises by half a decade of the Bayes factor.
 GRADES = ("barely worth a mention", "substantial", "strong", "very strong", "decisive")
@@ -55,6 +56,9 @@ class Ranking:
     def bayes_factor(self, model: str, against: str) -> float:
         with np.errstate(over="ignore"):
             return float(np.exp(self.log_bayes_factor(model, against)[0]))
+
+    def about_best(self, misfit: str) -> str:
+        return misfit and f"{self.best} is only the best of the models compared. {misfit}"
 
     @property
     def doubts(self) -> list[str]:
@@ -148,11 +152,7 @@ def check_request(
 
 def check_names(given: Sequence[str], known: list[str]) -> None:
     for name in given:
-        if name not in known:
-            raise OdeBayesError(
-                f"No model is named {name!r}.{did_you_mean(str(name), known)} "
-                f"The models are {', '.join(known)}."
-            )
+        require_choice("model", name, known)
 
 
 def jeffreys_grade(log_factor: float) -> str:
@@ -165,6 +165,8 @@ def jeffreys_grade(log_factor: float) -> str:
 def written_factor(log_factor: float) -> str:
     """Also for a factor beyond the range of floating point."""
     decades = log_factor / np.log(10)
+    if 2 <= decades < 6:
+        return f"{float(f'{10**decades:.3g}'):,.0f}"
     return f"{10**decades:.3g}" if abs(decades) < 300 else f"10^{decades:.0f}"
 
 

@@ -35,8 +35,11 @@ def effective_count(log_weights: Floats) -> float:
 def largest_power(log_weights: Floats, ess: float, most: float = 1.0) -> float:
     """The power of the weights, up to `most`, at which they are still worth `ess` draws."""
 
+    depths = log_weights - log_weights.max()
+
     def surplus(log_power: float) -> float:
-        return effective_count(np.exp(log_power) * log_weights) - ess
+        weights = np.exp(np.exp(log_power) * depths)
+        return weights.sum() ** 2 / (weights @ weights) - ess
 
     if surplus(np.log(most)) >= 0:
         return most

@@ -69,6 +69,22 @@ class Curvature:
     tally: Tally
 
 
+@dataclass(frozen=True, eq=False)
+class Scouts(Runner):
+    """Runs the tasks of a problem for which a population has already come from the prior.
+
+    `warm` is where it was under a flatter posterior.
+    """
+
+    points: Points
+    warm: Floats | None
+    tally: Tally
+
+
+def population_for(size: int) -> int:
+    return min(150 + 80 * size, 3000)
+
+
 @np.errstate(all="ignore")
 def _draw(problem: Any, item: tuple[Atlas, int, int, int]) -> Batch:
     atlas, count, seed, stream = item
@@ -114,13 +130,14 @@ class Work:
         self.problem, self.space, self.options = problem, problem.space, options
         self.size = len(problem.space.lower)
         self.rng = generator(options.seed, 2)
-        self.tally = Tally()
+        self.scouts = runner if isinstance(runner, Scouts) else None
+        self.tally = Tally() + self.scouts.tally if self.scouts else Tally()
         #: Whether tempering from the prior has got about as high as the fit did.
         self.optimum_confirmed = False
         self._cost = max(getattr(problem, "cost", 1.0), 1.0)
         self.costly = self._cost > 50
         self.budget = options.budget or int(np.clip(1e9 / self._cost, 600_000, 5_000_000))
-        self.population = min(150 + 80 * self.size, 3000)
+        self.population = population_for(self.size)
         self._starts, self._runner, self._streams = starts, runner, 0
 
     @cached_property

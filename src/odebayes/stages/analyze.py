@@ -53,6 +53,9 @@ def analyze(
     earlier = Run(out).options("posterior") or {}
     effort = {name: earlier[name] for name in ("ess", "budget") if name in earlier}
     effort |= {} if budget is None else {"budget": budget}
-    posterior = finished(sample(problem, fit if by else profiles, method, **effort, **common))
+    # Groups go on from the saved fit, with what their profiles have added to it.
+    posterior = finished(
+        sample(problem, None if by else profiles, method, by=by, **effort, **common)
+    )
     finished(predict(problem, posterior, **common), worth_reporting=True)
     return Run(out)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from odebayes.arguments import as_list
 from odebayes.errors import OdeBayesError
 from odebayes.selection.options import EvidenceOptions
 from odebayes.selection.ranking import Ranking, check_request, rank
@@ -40,6 +41,10 @@ class Comparison(Ranking, Result):
     evidences: dict[str, Evidence] = field(kw_only=True)
     observables: tuple[str, ...] = field(kw_only=True)
 
+    @property
+    def caution(self) -> str:
+        return self.about_best(self.evidences[self.best].misfit)
+
     def overview(self) -> pd.DataFrame:
         return self.models
 
@@ -52,8 +57,7 @@ class Comparison(Ranking, Result):
     def section(self) -> "Section":
         from odebayes.report import comparison as figures
 
-        details = {name: result.section() for name, result in self.evidences.items()}
-        return figures.section(self, details, self.observables)
+        return figures.section(self, figures.models_in_detail(self.evidences))
 
 
 def compare(
@@ -86,7 +90,7 @@ def compare(
 
     EvidenceOptions(method, std_error, budget, sampler, rungs, power, seed)
     given = named(models)
-    kept = tuple([observables] if isinstance(observables, str) else observables or ())
+    kept = tuple(as_list(observables or ()))
     if kept:
         given = {name: _limited(name, model, kept) for name, model in given.items()}
     problems = {name: problem_of(model) for name, model in given.items()}

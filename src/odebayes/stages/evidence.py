@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.selection.estimate import Estimate
 from odebayes.selection.options import EvidenceOptions
@@ -12,7 +13,7 @@ from odebayes.selection.ranking import Contender
 from odebayes.stages.group_results import EvidenceByGroup
 from odebayes.stages.grouping import by_group
 from odebayes.stages.result import Result
-from odebayes.stages.run import Out, fit_for, open_stage, saved_result
+from odebayes.stages.run import Out, fit_for, open_stage, require_result_of, saved_result
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
@@ -22,11 +23,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Evidence(Estimate, Result):
-    """The last three fields are kept so that `compare` needs nothing else."""
+    """Its own fields are kept so that `compare` needs nothing else."""
 
     max_log_likelihood: float = field(kw_only=True)
     parameters: int = field(kw_only=True)
     measurements: int = field(kw_only=True)
+    best_fit: Floats | None = field(default=None, kw_only=True)
+
+    @property
+    def misfit(self) -> str:
+        """The fit's caution, where the model does not describe the data."""
+        from odebayes.report.residuals import caution_at
+
+        return "" if self.best_fit is None else caution_at(self.problem, self.best_fit)
 
     @property
     def contender(self) -> Contender:
@@ -113,6 +122,7 @@ def evidence(
             max_log_likelihood=maximum_log_likelihood(tuned, found, stage.runner),
             parameters=acting_parameters(problem),
             measurements=len(problem.observed),
+            best_fit=found.x,
         )
         return stage.save(result)
 
@@ -121,11 +131,7 @@ def _posterior_for(problem: "Problem", posterior: Any, out: Out) -> Any:
     if posterior is None:
         saved = saved_result("posterior", problem, out)
         return saved if saved is not None and saved.converged and saved.options.beta == 1 else None
-    if getattr(posterior.problem, "fingerprint", None) != problem.fingerprint:
-        raise OdeBayesError(
-            f"The posterior is not that of {problem.name} as it is now. Sample this problem, or "
-            "leave the posterior out."
-        )
+    require_result_of(problem, posterior, "posterior")
     if posterior.options.beta != 1:
         raise OdeBayesError("The posterior is tempered. Give one with beta=1, or leave it out.")
     return posterior

@@ -30,10 +30,9 @@ class Fit(Multistart, Result):
 
     @property
     def caution(self) -> str:
-        from odebayes.report import residuals
+        from odebayes.report.residuals import caution_at
 
-        scores = residuals.normal_scores(self.problem, self.x)
-        return residuals.caution(residuals.by_observable(self.problem, scores))
+        return caution_at(self.problem, self.x)
 
     def overview(self) -> pd.DataFrame:
         return self.parameters

@@ -39,9 +39,9 @@ class ComparisonByGroup(Ranking, Result):
     def doubts(self) -> list[str]:
         doubts = super().doubts
         if len(doubtful := self.table.index[~self.table["reliable"]]):
-            doubts.append(f"Unreliable in {self.by} {some(list(doubtful))}.")
+            doubts.append(f"Unreliable in {self.by} {some(doubtful)}.")
         if self.failures:
-            doubts.append(f"Failed, and left out: {self.by} {some(list(self.failures))}.")
+            doubts.append(f"Failed, and left out: {self.by} {some(self.failures)}.")
         return doubts
 
     @property
@@ -52,6 +52,10 @@ class ComparisonByGroup(Ranking, Result):
             f"{super().verdict} That is for all {len(self.table):,} groups by {self.by} together; "
             f"one by one, the most probable is {counts}."
         )
+
+    @property
+    def caution(self) -> str:
+        return self.about_best(self.evidences[self.best].misfit(lambda evidence: evidence.misfit))
 
     def overview(self) -> pd.DataFrame:
         return self.models

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from odebayes.arrays import Floats
+from odebayes.stages.group_routes import JointEvidence, JointFit
 from odebayes.stages.groups import Groups, some
-from odebayes.stages.run import Out
+from odebayes.stages.run import Out, improved
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
@@ -24,6 +26,7 @@ QUANTILES = 1000
 
 class FitByGroup(Groups):
     stage, title = "fit", "Fit"
+    route = JointFit()
 
     @staticmethod
     def compute(function: Callable[..., Any], problem: "Problem", options: dict[str, Any]) -> Any:
@@ -55,10 +58,24 @@ class FitByGroup(Groups):
     def finding(self) -> str:
         return f"The best fits' log likelihoods sum to {self.log_likelihood:.2f}."
 
+    @property
+    def caution(self) -> str:
+        return self.misfit(lambda fit: fit.caution)
+
+    def improved_by(self, profiles: Any) -> "FitByGroup":
+        """With any better optima that the same groups' profiles have found."""
+        if getattr(profiles, "by", None) != self.by:
+            return self
+        members = tuple(
+            replace(own, result=improved(own.result, profiles.member(own.label).result))
+            for own in self.members
+        )
+        return replace(self, members=members)
+
     def section(self) -> "Section":
         from odebayes.report import groups as figures
 
-        return figures.section(self, figures.fitted_curves(self))
+        return figures.section(self, figures.fitted_curves(self, lambda fit: fit.x))
 
 
 class _IntervalsByGroup(Groups):
@@ -162,6 +179,7 @@ class EvidenceByGroup(Groups):
     """The groups are independent, so their log evidences add up."""
 
     stage, title = "evidence", "Evidence"
+    route = JointEvidence()
 
     @staticmethod
     def facts_of(result: Any) -> dict[str, Any]:

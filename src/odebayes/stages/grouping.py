@@ -3,24 +3,20 @@
 import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import wraps
-from hashlib import sha256
 from typing import Any, Protocol, overload
 
-from odebayes.arrays import Indices
 from odebayes.errors import OdeBayesError
-from odebayes.stages.groups import Groups, Member, group_problem
+from odebayes.stages.group_results import FitByGroup
+from odebayes.stages.group_tasks import Group, Job, run_groups
+from odebayes.stages.groups import Groups, group_problem
 from odebayes.stages.result import Result
-from odebayes.stages.run import open_stage, saved_result
-from odebayes.tasks import Runner, TaskFailure
-from odebayes.workflow.runner import COSTLY_MICROSECONDS
+from odebayes.stages.run import open_stage, require_result_of, saved_result
+from odebayes.tasks import Runner
 
 # Arguments that say where a stage runs, and those that hold an earlier stage's result.
 _PLACE = ("out", "workers", "executor")
 _EARLIER = ("fit", "posterior")
-# Fewer groups than this would leave workers idle, so they count as costly sooner.
-_MANY_GROUPS = 20
 _DOC = "With `by`, each value of that column of the measurements is a problem of its own."
 
 
@@ -57,23 +53,6 @@ def by_group[**P, R](kind: type[Groups]) -> Callable[[Callable[P, R]], Groupable
     return decorate
 
 
-@dataclass(frozen=True, eq=False)
-class _Job:
-    kind: type[Groups]
-    function: Callable[..., Any]
-    problem: Any
-    by: str
-    options: dict[str, Any]
-
-
-@dataclass(frozen=True, eq=False)
-class _Group:
-    label: Any
-    rows: Indices
-    # The group's results of earlier stages, by the name of their argument.
-    earlier: dict[str, Member]
-
-
 def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) -> Groups:
     from odebayes.problem.subsets import group_rows
 
@@ -94,6 +73,8 @@ def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) ->
         starts = options.pop("starts", None)
         if earlier[needed] is None:
             earlier[needed] = _earlier(needed, problem, by, options["seed"], starts, place)
+            if isinstance(fit := earlier[needed], FitByGroup) and kind.stage != "profiles":
+                earlier[needed] = fit.improved_by(saved_result("profiles", problem, place["out"]))
     earlier = {name: result for name, result in earlier.items() if result is not None}
     for name, result in earlier.items():
         _require_same_groups(name, result, problem, by)
@@ -103,7 +84,7 @@ def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) ->
         kind.folder(request, place["out"]),
         problem,
         request,
-        # A task is a whole group, so a changed option only makes other tasks.
+        # A task is whole groups, so a changed option only makes other tasks.
         extends=options.keys() - {"seed"},
         basis=earlier.get(needed or ""),
         **place,
@@ -111,59 +92,16 @@ def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) ->
         if stage.saved is not None:
             return stage.saved
         groups = [
-            _Group(label, at, {name: result.member(label) for name, result in earlier.items()})
+            Group(label, at, {name: result.member(label) for name, result in earlier.items()})
             for label, at in rows.items()
         ]
-        job = _Job(kind, function, problem, by, options)
-        if first.cost >= COSTLY_MICROSECONDS * min(1, len(groups) / _MANY_GROUPS):
-            # One after another, each with all the workers, and saved in the stage's own steps.
-            records: list[Any] = [_member(job, group, stage.runner) for group in groups]
-        else:
-            records = stage.runner.map(_member, job, groups, label="groups")
-        members = tuple(
-            Member(group.label, False, f"Its worker failed: {record.reason}.")
-            if isinstance(record, TaskFailure)
-            else record
-            for group, record in zip(groups, records, strict=True)
-        )
+        job = Job(kind, function, problem, by, options)
+        members = run_groups(job, groups, first.cost, stage.runner)
         if all(member.result is None for member in members):
             raise OdeBayesError(
                 f"Every group failed. {by} {members[0].label}: {members[0].verdict}"
             )
         return stage.save(kind(by, members, problem=problem))
-
-
-def _member(job: _Job, group: _Group, runner: Runner | None = None) -> Member:
-    for member in group.earlier.values():
-        if member.result is None:
-            return member
-    try:
-        problem = group_problem(job.problem, job.by, group.label, group.rows)
-        options = job.options | {
-            name: replace(member.result, problem=problem) for name, member in group.earlier.items()
-        }
-        options |= {"seed": _seed(job.options["seed"], group.label), "executor": runner or Runner()}
-        result = job.kind.compute(job.function, problem, options)
-        return Member(
-            group.label,
-            bool(result.reliable),
-            result.verdict,
-            replace(result, problem=None),
-            job.kind.facts_of(result),
-            result.overview(),
-            job.kind.values_of(result),
-            tuple(problem.parameter_ids),
-        )
-    except OdeBayesError as error:
-        return Member(group.label, False, str(error))
-    # What odd data can bring about in the numerical libraries. Anything else is a bug.
-    except (ArithmeticError, ValueError) as error:
-        return Member(group.label, False, f"{type(error).__name__}: {error}")
-
-
-def _seed(seed: int, label: Any) -> int:
-    """Groups' errors are independent, and none changes when another is added or removed."""
-    return int.from_bytes(sha256(f"{seed} {label}".encode()).digest()[:6])
 
 
 def _earlier(
@@ -184,11 +122,7 @@ def _require_same_groups(name: str, result: Result, problem: Any, by: str) -> No
         raise OdeBayesError(
             f"The {name} is not by {by}. Pass one that is, leave it out, or choose another --out."
         )
-    if result.problem.fingerprint != problem.fingerprint:
-        raise OdeBayesError(
-            f"The {name} is of {result.problem.name}, whose model or tables are not those of "
-            f"{problem.name}. Pass a {name} of this problem, or leave it out."
-        )
+    require_result_of(problem, result, name)
 
 
 class _CheckedError(Exception):

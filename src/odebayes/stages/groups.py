@@ -1,6 +1,6 @@
 """What a stage returns with `by=`: every group's own result, and what they say together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -8,16 +8,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from odebayes.arguments import require_level
 from odebayes.arrays import Floats, Indices
 from odebayes.errors import OdeBayesError
 from odebayes.sampling.pooling import pool
+from odebayes.stages.group_routes import JointRoute
 from odebayes.stages.result import Result
 from odebayes.stages.run import Out
 from odebayes.tasks import generator
+from odebayes.wording import counted, listing
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
     from odebayes.report.page import Section
+
+_INSPECTED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +59,7 @@ class Groups(Result):
     stage: ClassVar[str]
     title: ClassVar[str]
     values_are: ClassVar[str] = "best fits"
+    route: ClassVar[JointRoute | None] = None
 
     # How a stage's subclass computes and describes one group.
 
@@ -148,8 +154,7 @@ class Groups(Result):
 
         For distributions, the `cv_within` columns sum up the groups' own coefficients of variation.
         """
-        if not 0 < level < 1:
-            raise OdeBayesError(f"level is {level}. Give a probability, such as 0.9.")
+        require_level(level)
         rows = {}
         for name, frame in self.parameter_values.items():
             rows[name] = asdict(pool(frame.to_numpy(), level, generator(0)))
@@ -186,18 +191,28 @@ class Groups(Result):
     @property
     def verdict(self) -> str:
         doubtful = [member.label for member in self.finished if not member.reliable]
-        count = f"{len(self.members):,} group{'s' * (len(self.members) > 1)} by {self.by}"
+        count = f"{counted(len(self.members), 'group')} by {self.by}"
         sentences = [f"{count}, all reliable." if self.reliable else f"{count}.", self.finding]
         if doubtful:
             sentences.append(f"Unreliable: {some(doubtful)}.")
         if failures := self.failures:
-            sentences.append(f"Failed, and left out: {some(list(failures))}.")
+            sentences.append(f"Failed, and left out: {some(failures)}.")
         return " ".join(filter(None, sentences))
 
     @property
     def finding(self) -> str:
         """What the groups say together, in a sentence."""
         return ""
+
+    def misfit(self, of: Callable[[Any], str]) -> str:
+        """What `of` says of the groups' own results, if it says so of many. It looks at a few."""
+        labels = list(self)[:: -(-len(self) // _INSPECTED)]
+        found = {label: text for label in labels if (text := of(self[label]))}
+        if 4 * len(found) < len(labels):
+            return ""
+        label, text = next(iter(found.items()))
+        share = f"{len(found)} of {counted(len(labels), 'group')}"
+        return f"This holds for {share} looked at, such as {self.by} {label}: {text}"
 
     def plot(self) -> Any:
         """Each parameter in every group, and pooled."""
@@ -228,6 +243,5 @@ class Groups(Result):
         return group_rows(self.problem.tables, self.by)
 
 
-def some(labels: list[Any], most: int = 5) -> str:
-    rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
-    return ", ".join(map(str, labels[:most])) + rest
+def some(labels: Iterable[Any]) -> str:
+    return listing(labels, most=6)

@@ -164,6 +164,8 @@ def improved(fit: Any, profiles: Any) -> Any:
 
 
 def require_result_of(problem: Any, result: Result, kind: str) -> None:
+    if result.problem is problem:
+        return
     if getattr(result.problem, "fingerprint", None) != problem.fingerprint:
         raise OdeBayesError(
             f"The {kind} is not that of {problem.name}: its model or tables are not those of this "
