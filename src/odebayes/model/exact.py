@@ -38,7 +38,9 @@ class Exact:
     def solve(self, parameters: Floats, initial: Floats, accuracy: Accuracy) -> Floats:
         count, courses, width = parameters.shape
         terms = self._form.terms(parameters.reshape(count * courses, width))
-        return self._states(terms.reshape(count, courses, terms.shape[1]), initial)
+        return self._states(
+            terms.reshape(count, courses, terms.shape[1]), initial, _rounding(accuracy)
+        )
 
     @np.errstate(all="ignore")
     def sensitivities(
@@ -56,16 +58,19 @@ class Exact:
         moved = self._states(
             stepped(terms, self._form.term_tangents(parameters, parameter_tangents)),
             stepped(initial, initial_tangents),
+            # A gradient needs fewer digits than a likelihood does.
+            min(100 * _rounding(accuracy), exponential.FAIL_ERROR),
         )
         tangents = np.where(np.isnan(moved), np.nan, moved.imag / _COMPLEX_STEP)
-        return self._states(terms[None], initial[None])[0], tangents.transpose(1, 2, 0)
+        states = self._states(terms[None], initial[None], _rounding(accuracy))
+        return states[0], tangents.transpose(1, 2, 0)
 
-    def _states(self, terms: Floats, initial: Floats) -> Floats:
+    def _states(self, terms: Floats, initial: Floats, rounding: float) -> Floats:
         states = np.zeros((len(initial), self._outputs, initial.shape[-1]), terms.dtype)
         for bundle in self._bundles:
             for first in range(0, len(initial), bundle.points):
                 part = slice(first, first + bundle.points)
-                bundle.fill(states[part], terms[part], initial[part], part)
+                bundle.fill(states[part], terms[part], initial[part], part, rounding)
         failed = ~np.isfinite(states.sum(axis=(1, 2)))
         states[failed] = np.nan
         return states
@@ -107,7 +112,9 @@ class _Bundle:
         real = np.arange(longest)[::-1] < np.array([[len(times)] for times in elapsed])
         self._real = slice(None) if real.all() else np.repeat(real.ravel(), len(states))
 
-    def fill(self, outputs: Floats, terms: Floats, initial: Floats, rows: slice) -> None:
+    def fill(
+        self, outputs: Floats, terms: Floats, initial: Floats, rows: slice, rounding: float
+    ) -> None:
         count, stack = len(outputs), len(outputs) * len(self._members)
         terms = terms.take(self._members, axis=1).take(self._terms, axis=2)
         terms = terms.reshape(stack, len(self._terms))
@@ -115,19 +122,21 @@ class _Bundle:
         times = self._times[None].repeat(count, 0) if self._times.ndim == 2 else self._times[rows]
         times = np.ascontiguousarray(times).reshape(stack, -1)
         if self._settles:
-            limit = exponential.settle(terms, self._weights, self._with_input(initial))
-            before = self._evolve(terms, initial, times[:, :-1])
+            limit = exponential.settle(terms, self._weights, self._with_input(initial), rounding)
+            before = self._evolve(terms, initial, times[:, :-1], rounding)
             states = np.concatenate([before, limit[:, None, : len(self._states)]], axis=1)
         else:
-            states = self._evolve(terms, initial, times)
+            states = self._evolve(terms, initial, times, rounding)
         outputs.reshape(count, -1)[:, self._targets] = states.reshape(count, -1)[:, self._real]
 
-    def _evolve(self, terms: Floats, initial: Floats, times: Floats) -> Floats:
+    def _evolve(self, terms: Floats, initial: Floats, times: Floats, rounding: float) -> Floats:
         size = len(self._states)
         if not times.size:
             return np.empty((len(times), 0, size))
         if not self._uncoupled:
-            full = exponential.propagate(terms, self._weights, self._with_input(initial), times)
+            full = exponential.propagate(
+                terms, self._weights, self._with_input(initial), times, rounding
+            )
             return full[..., :size]
         both, times = terms[:, None] @ self._diagonal, times[..., None]
         exponents = both[..., :size] * times
@@ -138,6 +147,12 @@ class _Bundle:
 
     def _with_input(self, initial: Floats) -> Floats:
         return np.hstack([initial, np.ones((len(initial), 1))]) if self._fed else initial
+
+
+def _rounding(accuracy: Accuracy) -> float:
+    """The relative error that is allowed. Only an optimiser's search asks for less than usual."""
+    asked = accuracy.rtol if accuracy.follows else 0.0
+    return min(max(asked, exponential.ROUNDING), exponential.FAIL_ERROR)
 
 
 def _mean_growth(z: Floats) -> Floats:

@@ -13,12 +13,11 @@ from odebayes.arrays import Floats
 
 # Taylor terms beyond the longest path between two states, for a step of at most one over the rate.
 _EXTRA_TERMS = 18
-# Rounding errors grow with the number of steps. Past the first error a wider number type is used,
-# and past the second the solve has failed.
-_WIDEN_ERROR, _FAIL_ERROR = 2e-9, 1e-5
+# Rounding errors grow with the number of steps. Past the error that a caller allows, by default
+# the first, a wider and far slower number type is used. Past the second the solve has failed.
+ROUNDING, FAIL_ERROR = 2e-9, 1e-5
 _EPS, _WIDE_EPS = float(np.finfo(float).eps), float(np.finfo(np.longdouble).eps)
-_DOUBLE_STEPS = _WIDEN_ERROR / _EPS
-_WIDE_STEPS = min(_FAIL_ERROR / _WIDE_EPS, 2.0**60)
+_WIDE_STEPS = min(FAIL_ERROR / _WIDE_EPS, 2.0**60)
 # Eigenvalues below this share of the fastest rate belong to conserved totals.
 _ZERO_RATE = 1e-12
 
@@ -31,7 +30,9 @@ def fastest_rate(matrices: Floats) -> Floats:
     return np.sqrt(np.sqrt(np.sqrt(power.reshape(len(power), -1).sum(axis=1))))
 
 
-def propagate(terms: Floats, weights: Floats, initial: Floats, times: Floats) -> Floats:
+def propagate(
+    terms: Floats, weights: Floats, initial: Floats, times: Floats, allowed: float = ROUNDING
+) -> Floats:
     """(n, times, states) for the matrices `terms @ weights`; NaN where they are too stiff.
 
     `terms` is (n, terms), `weights` (terms, states²), `initial` (n, states) and `times` (n, times).
@@ -40,7 +41,7 @@ def propagate(terms: Floats, weights: Floats, initial: Floats, times: Floats) ->
     span = times.max(axis=1, initial=1e-100)
     pace = np.maximum(fastest_rate(matrices), 1 / span)
     steps = pace * span
-    plain = steps <= _DOUBLE_STEPS
+    plain = steps * _EPS <= allowed
     if plain.all():
         return _ladder(matrices, initial, times, pace)
     states = np.full((*times.shape, initial.shape[1]), np.nan, matrices.dtype)
@@ -53,7 +54,7 @@ def propagate(terms: Floats, weights: Floats, initial: Floats, times: Floats) ->
     return states
 
 
-def settle(terms: Floats, weights: Floats, initial: Floats) -> Floats:
+def settle(terms: Floats, weights: Floats, initial: Floats, allowed: float = ROUNDING) -> Floats:
     """(n, states): the limit in time, NaN where there is none.
 
     Waiting out the slowest decay, unlike solving A x = 0, keeps conserved totals and shows growth
@@ -67,11 +68,11 @@ def settle(terms: Floats, weights: Floats, initial: Floats) -> Floats:
     rate = np.where(rate == 0, 1.0, rate)
     slowest = np.where(decays > _ZERO_RATE * rate[:, None], decays, rate[:, None]).min(axis=1)
     wait = (80 + 4 * size) / slowest
-    states = propagate(terms, weights, initial, wait[:, None] * [1 / 64, 1 / 2, 1])
+    states = propagate(terms, weights, initial, wait[:, None] * [1 / 64, 1 / 2, 1], allowed)
     peaks = np.abs(states.real).max(axis=1, keepdims=True)
     sizes = peaks + peaks @ np.abs(matrices) / rate[:, None, None]
     steps = rate * wait
-    rounding = steps * np.where(steps <= _DOUBLE_STEPS, _EPS, _WIDE_EPS)
+    rounding = steps * np.where(steps * _EPS <= allowed, _EPS, _WIDE_EPS)
     change = np.abs((states[:, 2] - states[:, 1]).real)
     resting = (change <= 8 * size * rounding[:, None] * sizes[:, 0]).all(axis=1)
     return np.where(resting[:, None], states[:, 2], np.nan)
