@@ -26,7 +26,9 @@ class Progress:
 
             if self.bar is None:
                 layout = "{desc} {percentage:3.0f}%|{bar:24}| {elapsed}{postfix}"
-                self.bar = tqdm(desc=self.stage, total=1, bar_format=layout, leave=False)
+                # A notebook paints standard error red.
+                file = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+                self.bar = tqdm(desc=self.stage, total=1, bar_format=layout, leave=False, file=file)
             self.bar.n = min(1, max(0, done / total)) if total else 0
             self.bar.set_postfix_str(note, refresh=False)
             if now - self.logged >= 0.1:
