@@ -17,7 +17,6 @@ from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 
 from odebayes.report.ticks import plain_log_ticks
-from odebayes.wording import listing  # noqa: F401
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = PALETTE = (
