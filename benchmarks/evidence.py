@@ -3,7 +3,7 @@
 python -m benchmarks.evidence [--cap SECONDS] [zirconium-hmgu] [Boehm]
 
 All figures are CPU time on one core. Ours include the fit, which the peer's tempering gets for
-free. Each peer is stopped after 15 times our time, or at the cap if that is sooner.
+free. Each peer is stopped after 11 times our time, or at the cap if that is sooner.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from benchmarks.peer import peer_point, published
 
 STD_ERROR = 0.05
 TEMPERATURES = 20
+PATIENCE = 11
 
 
 def nested_sampling(peer, problem, fit, cap):
@@ -91,9 +92,10 @@ def race(name, cap):
         f"{name}: {ours:.1f} s, of which the fit {fitted - began:.1f} s; "
         f"{result.evaluations:,} evaluations. {result.verdict}"
     )
+    cap = min(cap, PATIENCE * ours)
     with in_pypesto(problem, name) as peer, warnings.catch_warnings(action="ignore"):
-        per_call = nested_sampling(peer, problem, fit, min(cap, 15 * ours))
-        tempering(peer, problem, fit, min(cap, 15 * ours))
+        per_call = nested_sampling(peer, problem, fit, cap)
+        tempering(peer, problem, fit, cap)
     # The posterior's mean log likelihood is about half a unit a parameter below the best.
     information = result.max_log_likelihood - len(problem.space) / 2 - result.log_evidence
     least = (information / STD_ERROR) ** 2 * per_call
@@ -106,7 +108,7 @@ def race(name, cap):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="*", default=["zirconium-hmgu", "Boehm"])
-    parser.add_argument("--cap", type=float, default=90)
+    parser.add_argument("--cap", type=float, default=np.inf)
     arguments = parser.parse_args()
     with threadpool_limits(1):
         for name in arguments.problems:

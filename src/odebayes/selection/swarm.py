@@ -1,20 +1,22 @@
 """The search for mass by tempering, for many cheap problems as one array.
 
-Fitting a mixture at every level would cost more than the likelihoods do. These populations move
-by the differences between their own members, which need no fit.
+It is `anneal` in haste, but with moves that need no atlas: fitting one to each population at every
+level would cost more than the likelihoods do.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from odebayes.arrays import Floats, Indices
-from odebayes.sampling.coordinates import charts, prior_deviations
-from odebayes.sampling.proposals import Charted, Nudge, Proposal
+from odebayes.sampling.coordinates import Coordinates, charts, prior_deviations
+from odebayes.sampling.proposals import Charted, Nudge
 from odebayes.sampling.target import Chains, Points, Tally
 from odebayes.selection.annealing import HASTY_OVERLAP, WING_TEMPERATURE, cooled
+from odebayes.selection.swarm_moves import Clusters, Differences
 from odebayes.selection.work import Scouts, population_for
 from odebayes.tasks import generator
 
@@ -22,7 +24,8 @@ if TYPE_CHECKING:
     from odebayes.problem.stacks import Stack
 
 MOST_LEVELS = 50
-MOVES = 6  # Per level. The points after the third and the last go on to the next.
+# Of each level. None is a long step in one parameter.
+MOVES = (Clusters, None, Differences, Clusters, Differences, Differences)
 
 
 @np.errstate(all="ignore")
@@ -36,6 +39,7 @@ def scout(stack: "Stack", seeds: Sequence[int]) -> list[Scouts | None]:
     pools = [points[rows] for rows in np.arange(len(points)).reshape(len(seeds), -1)]
     pools = [pool[pool.log_likelihood > -np.inf] for pool in pools]
     temperatures, warm = np.zeros(len(seeds)), dict[int, Floats]()
+    systems = cycle(charts(space))
     going = everyone[[len(pool) >= count / 4 for pool in pools]]
     for _ in range(MOST_LEVELS):
         if not (going := going[temperatures[going] < 1]).size:
@@ -48,7 +52,7 @@ def scout(stack: "Stack", seeds: Sequence[int]) -> list[Scouts | None]:
             starts.append(start)
         targets: Any = _Targets(stack, going.repeat(count), tallies)
         chains = Chains(targets, Points.join(starts), temperatures[going].repeat(count), Tally())
-        visited = _roam(_Streams([rngs[i] for i in going]), chains, count)
+        visited = _roam(_Streams([rngs[i] for i in going]), chains, count, systems)
         for place, i in enumerate(going):
             pools[i] = Points.join([seen[place * count : (place + 1) * count] for seen in visited])
             if temperatures[i] < WING_TEMPERATURE:
@@ -59,34 +63,17 @@ def scout(stack: "Stack", seeds: Sequence[int]) -> list[Scouts | None]:
     ]
 
 
-def _roam(rng: Any, chains: Chains, count: int) -> list[Points]:
-    space, x = chains.target.problem.space, chains.points.x
-    systems, visited = charts(space), []
-    for move in range(MOVES):
-        proposal: Proposal
-        if move == 1:
-            proposal = Nudge(prior_deviations(space))
-        else:
-            chart = systems[move % len(systems)]
-            proposal = Charted(_Differences(count), chart)
+def _roam(rng: Any, chains: Chains, count: int, systems: Iterator[Coordinates]) -> list[Points]:
+    """Where the points are after every third move."""
+    space, x, visited = chains.target.problem.space, chains.points.x, []
+    for number, move in enumerate(MOVES, 1):
+        proposal = Charted(move(count), next(systems)) if move else Nudge(prior_deviations(space))
         # A whole difference leads from one mode to another, and short ones suit a bent ridge.
         step = np.minimum(10 ** (0.3 - 1.5 * rng.random(len(x))), 1)
         chains.propose(rng, *proposal(rng, x, step))
-        if move % 3 == 2:
+        if number % 3 == 0:
             visited.append(chains.points[np.arange(len(x))])
     return visited
-
-
-@dataclass(frozen=True)
-class _Differences(Proposal):
-    """Along the line between two other points of the same population, each of `count` rows."""
-
-    count: int
-
-    def __call__(self, rng: np.random.Generator, x: Floats, step: Floats) -> tuple[Floats, Floats]:
-        first = np.arange(len(x)) // self.count * self.count
-        one, other = first + rng.integers(self.count, size=(len(x), 2)).T
-        return x + step[:, None] * (x[one] - x[other]), np.zeros(len(x))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,11 +105,9 @@ class _Streams:
 
     def __getattr__(self, name: str) -> Callable[..., Floats]:
         def draw(*arguments: Any, size: Any = None) -> Floats:
-            *arguments, size = arguments if size is None else (*arguments, size)
+            *leading, size = arguments if size is None else (*arguments, size)
             rows, *others = size if isinstance(size, tuple) else (size,)
             shape = (rows // len(self._rngs), *others)
-            return np.concatenate(
-                [getattr(rng, name)(*arguments, size=shape) for rng in self._rngs]
-            )
+            return np.concatenate([getattr(rng, name)(*leading, size=shape) for rng in self._rngs])
 
         return draw
