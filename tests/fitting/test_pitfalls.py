@@ -46,10 +46,14 @@ def test_steady_states_alone_leave_the_pace_free():
         assert len(ob.scalings(problem).invariances) == count
 
 
+def mirror_images():
+    """Optima near -2 and 2, of which the prior prefers the second."""
+    rows = [parameter("a", 1, -5, 5, "lin", "normal", "5;3")]
+    return curve("a^2 + time * a / 200", rows, TIMES, 4 + TIMES / 100, 4.0)
+
+
 def test_a_better_optimum_from_the_profiles_becomes_the_runs_fit(tmp_path):
-    rows = [parameter("a", 1, -5, 5, "lin")]
-    problem = curve("a^2 + time * a / 200", rows, TIMES, 4 + TIMES / 100, 4.0)
-    problem = problem.with_prior("a", "normal", 5, 3)
+    problem = mirror_images()
     # A descent that cannot hop stays in the worse of the two mirror images.
     poor = ob.fit(problem, starts=0, guesses=[-2.0], method="descent", out=tmp_path)
     for _ in range(2):
@@ -60,9 +64,7 @@ def test_a_better_optimum_from_the_profiles_becomes_the_runs_fit(tmp_path):
 
 
 def test_every_stage_adopts_the_profiles_optimum_when_the_starts_are_named(tmp_path, monkeypatch):
-    rows = [parameter("a", 1, -5, 5, "lin")]
-    problem = curve("a^2 + time * a / 200", rows, TIMES, 4 + TIMES / 100, 4.0)
-    problem = problem.with_prior("a", "normal", 5, 3)
+    problem = mirror_images()
     poor = ob.fit(problem, starts=0, guesses=[-2.0], method="descent")
     monkeypatch.setattr("odebayes.stages.fit.multistart", lambda *_: poor)
     ob.profile(problem, level=0.999999, starts=1, out=tmp_path)
@@ -70,6 +72,16 @@ def test_every_stage_adopts_the_profiles_optimum_when_the_starts_are_named(tmp_p
         result = ob.bootstrap(problem, replicates=20, starts=starts, out=tmp_path)
         assert poor.x < 0 < result.x
         assert ob.open(tmp_path).fit.x == result.x
+
+
+def test_the_report_marks_a_stage_whose_fit_the_profiles_have_beaten_since(tmp_path):
+    problem = mirror_images()
+    ob.fit(problem, starts=0, guesses=[-2.0], method="descent", out=tmp_path)
+    ob.bootstrap(problem, replicates=20, out=tmp_path)
+    ob.profile(problem, level=0.999999, out=tmp_path)
+    assert "built on an earlier fit" in ob.open(tmp_path).report().read_text("utf-8")
+    ob.bootstrap(problem, replicates=20, out=tmp_path)
+    assert "built on an earlier fit" not in ob.open(tmp_path).report().read_text("utf-8")
 
 
 def test_equal_guesses_are_one_start():

@@ -116,7 +116,7 @@ def profile(
         labels = pd.Index([space.ids[index] for index in indices], name="parameter")
         scales = [space.scales[index] for index in indices]
         gain = max(fit.objective - found.optima[0].objective, 0.0) if prior else 0.0
-        fit = improved(fit, found) if prior else fit
+        fit = improved(fit, found)
         result = Profiles.of(
             found,
             **tables_of(found, labels, scales, space.ids),

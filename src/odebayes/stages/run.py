@@ -158,7 +158,7 @@ def fit_for(
 
 def improved(fit: Any, profiles: Any) -> Any:
     """`fit` with the best optimum of `profiles` if that is better. Either may be absent."""
-    if isinstance(fit, Multistart) and isinstance(profiles, ProfileSet):
+    if isinstance(fit, Multistart) and isinstance(profiles, ProfileSet) and profiles.use_prior:
         return fit.adopting(profiles.optima[0], "found by a profile")
     return fit
 

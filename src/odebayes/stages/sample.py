@@ -24,7 +24,7 @@ from odebayes.stages.group_results import PosteriorByGroup
 from odebayes.stages.grouping import by_group
 from odebayes.stages.profile import Profiles
 from odebayes.stages.result import Result
-from odebayes.stages.run import Out, fit_for, open_stage, saved_result
+from odebayes.stages.run import Out, fit_for, improved, open_stage, saved_result
 
 if TYPE_CHECKING:
     import xarray
@@ -198,7 +198,7 @@ def sample(
     if given or isinstance(problem, Density):
         points = basis = _starting_points(problem, fit)
     else:
-        basis = fit_for(problem, fit, starts=starts, seed=seed, **place)
+        basis = improved(fit_for(problem, fit, starts=starts, seed=seed, **place), profiles)
         points = basis.known_points(profiles.optima if isinstance(profiles, Profiles) else ())
     extends = ("ess", "budget", "draws")
     with open_stage("posterior", problem, options, extends=extends, basis=basis, **place) as stage:

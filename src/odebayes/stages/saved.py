@@ -140,14 +140,23 @@ class Run:
         return target
 
     def _dated(self, section: "Section", folder: StageFolder) -> "Section":
-        """Marks a section whose input has been replaced since, as by a fit with more starts."""
+        """Marks a section whose input has been replaced since, by more starts or by a profile."""
         basis = (folder.result_settings() or {}).get("basis")
         for name in self.stages:
             other = StageFolder(self._directory, name).result_settings()
-            if other and basis in other["replaces"] and basis != other["digest"]:
+            if not other:
+                continue
+            outdated = basis in other["replaces"]
+            if basis == other["digest"]:
+                outdated = name == "fit" and folder.name != "profiles" and self._fit_is_improved()
+            if outdated:
                 note = f"This is built on an earlier {name}; run the stage again to update it."
                 return replace(section, verdict=f"{section.verdict} {note}", reliable=False)
         return section
+
+    def _fit_is_improved(self) -> bool:
+        saved = StageFolder(self._directory, "fit").read(self._saved_problem)
+        return improved(saved, self.profiles) is not saved
 
     def _unfinished(self, name: str) -> bool:
         folder = StageFolder(self._directory, name)
