@@ -3,8 +3,9 @@ import pytest
 from problems import build, curve, observable, parameter, sbml
 
 import odebayes as ob
+from odebayes.fitting.residuals import by_observable
 from odebayes.report import fit as figures
-from odebayes.report import residuals, style
+from odebayes.report import style
 from odebayes.report.page import write_report
 
 
@@ -46,7 +47,7 @@ def test_misfit_that_the_noise_absorbs_is_named_and_sorted_replicates_are_not():
 
     def alarms(bend):
         scores = (noises + bend) / np.sqrt(((noises + bend) ** 2).mean(axis=1, keepdims=True))
-        return sum(residuals.by_observable(problem, z)["misfit"].item() for z in scores)
+        return sum(by_observable(problem, z)["misfit"].item() for z in scores)
 
     # At most 1.5 false alarms are expected.
     assert alarms(0) <= 5

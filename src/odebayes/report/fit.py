@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from odebayes.arguments import require_choice
 from odebayes.arrays import Floats
+from odebayes.fitting.residuals import by_observable, caution, normal_scores
 from odebayes.prediction.layout import Panel, evenly
 from odebayes.prediction.measured import measured_layout
 from odebayes.report import curves, residuals, style
@@ -30,13 +31,13 @@ def plot(problem: "Problem", multistart: "Multistart", kind: str = "data") -> st
     if kind == "data":
         return against_data(problem, multistart.x)
     if kind == "residuals":
-        return residuals.plot(problem, residuals.normal_scores(problem, multistart.x))
+        return residuals.plot(problem, normal_scores(problem, multistart.x))
     return _waterfall(multistart) if kind == "waterfall" else _parameters(problem, multistart)
 
 
 def section(problem: "Problem", multistart: "Multistart") -> Section:
-    scores = residuals.normal_scores(problem, multistart.x)
-    misfit = residuals.by_observable(problem, scores)
+    scores = normal_scores(problem, multistart.x)
+    misfit = by_observable(problem, scores)
     blocks: list[Block] = [
         *curves.pictures(
             *fitted_curves(problem, multistart.x),
@@ -49,8 +50,7 @@ def section(problem: "Problem", multistart: "Multistart") -> Section:
         *_parameter_blocks(problem, multistart),
         *_search_blocks(multistart),
     ]
-    caution = residuals.caution(misfit)
-    return Section("Fit", multistart.verdict, multistart.reliable, blocks, caution)
+    return Section("Fit", multistart.verdict, multistart.reliable, blocks, caution(misfit))
 
 
 def against_data(problem: "Problem", x: Floats) -> style.Figure:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from odebayes.arguments import require_points
 from odebayes.fitting.multistart import FitOptions, Multistart, multistart
+from odebayes.fitting.residuals import caution_at
 from odebayes.stages.group_results import FitByGroup
 from odebayes.stages.grouping import by_group
 from odebayes.stages.result import Result
@@ -30,8 +31,6 @@ class Fit(Multistart, Result):
 
     @property
     def caution(self) -> str:
-        from odebayes.report.residuals import caution_at
-
         return caution_at(self.problem, self.x)
 
     def overview(self) -> pd.DataFrame:
