@@ -29,6 +29,6 @@ export AMICI_PARALLEL_COMPILE="${AMICI_PARALLEL_COMPILE:-$(nproc 2>/dev/null || 
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 "$python" -m pip install --quiet --constraint "$tools/../constraints.txt" "$@"
 
-# The models of pyPESTO must be built by the SWIG that built AMICI, which pip may have taken from its cache.
+# Models must be built by the SWIG that built AMICI, which pip may have taken from its cache.
 swig=$("$python" -c 'from amici.sim.sundials import _SWIG_VERSION as v; print(*v, sep=".")')
 "$python" -m pip install --quiet "swig==$swig.*"

@@ -132,7 +132,9 @@ def test_a_bug_keeps_its_traceback(odebayes, monkeypatch):
 
 def test_doctor_names_what_is_missing(odebayes, monkeypatch):
     monkeypatch.setenv("CXX", "absent-compiler")
+    monkeypatch.setattr(toolchain, "_version_of", lambda *_: "4.0.2")
     status, text = odebayes("doctor")
     assert status == 2
     assert "absent-compiler was not found" in text
+    assert "is 4.0.2, but models need" in text
     assert "Trial build" not in text

@@ -29,7 +29,7 @@ def test_concurrent_builds_after_a_killed_one_compile_once(tmp_path):
     command = [sys.executable, "-c", script, write(problem, tmp_path / "problem")]
     options = {"env": {**os.environ, "ODEBAYES_CACHE": str(tmp_path)}, "stdout": subprocess.PIPE}
     killed = subprocess.Popen(command, **options)
-    while not list(tmp_path.glob("models/*.build*/structure.h")):
+    while not list(tmp_path.glob("models/*.build*/setup.py")):
         assert killed.poll() is None
         time.sleep(0.02)
     killed.kill()

@@ -150,7 +150,7 @@ def test_a_bad_place_is_bad_input(where):
 
 
 def test_conditions_on_threads_give_the_same_bits(monkeypatch):
-    from odebayes.model.cvodes import Cvodes
+    from odebayes.model.cvodes import core
 
     names = ["low", "middle", "high"]
     problem = build(
@@ -160,11 +160,10 @@ def test_conditions_on_threads_give_the_same_bits(monkeypatch):
         {"time": 2, "measurement": [0.5, 0.7, 0.8], "simulationConditionId": names},
         {"conditionId": names, "a0": [1, 2, 4]},
     )
-    asked, solve = [], Cvodes.solve
-    monkeypatch.setattr(Cvodes, "solve", lambda *a: asked.append(a[-1].threads) or solve(*a))
+    asked, together = [], core.run_simulations
+    monkeypatch.setattr(core, "run_simulations", lambda *a: asked.append(a[-1]) or together(*a))
     expected = ob.fit(problem, starts=2, workers=1)
-    assert set(asked) == {1}
-    asked.clear()
+    assert not asked
     threaded = problem.with_threads(2)
     assert result_digest(ob.fit(threaded, starts=2, workers=1)) == result_digest(expected)
     assert set(asked) == {2}

@@ -6,21 +6,18 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from ctypes import CDLL
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from odebayes.errors import OdeBayesError
-from odebayes.importing import late_import
 from odebayes.model.dynamics import Dynamics
-from odebayes.model.library import open_library
 
-_NATIVE = Path(__file__).with_name("native")
-_LIBRARY = "model.so"
-_loaded: dict[Path, CDLL] = {}
+_loaded: dict[Path, ModuleType] = {}
 
 
 def cache_folder() -> Path:
@@ -40,32 +37,33 @@ def compiler() -> str | None:
 
 @cache
 def _toolchain() -> str:
-    generators = [_NATIVE.with_name(name) for name in ("codegen.py", "elimination.py")]
-    sources = [path.read_bytes() for path in (*generators, *sorted(_NATIVE.iterdir()))]
+    generator = Path(__file__).with_name("codegen.py").read_text(encoding="utf-8")
     flags = [os.environ.get(name, "") for name in ("CXX", "CXXFLAGS", "AMICI_CXXFLAGS")]
     # The compiler's own version is left out: cluster nodes without one can use a shared cache.
-    tools = [version("amici"), sysconfig.get_platform(), sys.prefix]
-    return repr([sources, flags, tools])
+    tools = [version("amici"), version("swig"), sysconfig.get_config_var("EXT_SUFFIX"), sys.prefix]
+    return repr([generator, flags, tools])
 
 
-def compiled_library(dynamics: Dynamics) -> CDLL:
-    """The solver for `dynamics`, built now if no process has built it yet."""
+def compiled_module(dynamics: Dynamics) -> ModuleType:
+    """The AMICI extension for `dynamics`, built now if no process has built it yet."""
     name = "model_" + hashlib.sha256((dynamics.digest + _toolchain()).encode()).hexdigest()[:24]
     folder = cache_folder() / "models" / name
     if folder not in _loaded:
         if not folder.exists():
-            from filelock import FileLock
-
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(folder.with_suffix(".lock")):
                 if not folder.exists():
                     _build(dynamics, folder)
-        _loaded[folder] = open_library(folder / _LIBRARY)
+        from amici import import_model_module
+
+        _loaded[folder] = import_model_module(name, folder)
     return _loaded[folder]
 
 
 def _build(dynamics: Dynamics, folder: Path) -> None:
     """Builds beside `folder` and renames, so that an interrupted build is never loaded."""
+    from odebayes.model.codegen import write_sources
+
     if compiler() is None:
         raise OdeBayesError(
             "Compiling a model needs a C++20 compiler, and none was found. Install g++ or clang++, "
@@ -75,29 +73,31 @@ def _build(dynamics: Dynamics, folder: Path) -> None:
         shutil.rmtree(abandoned, ignore_errors=True)
     # Its own name, since the compiler of a killed build may still be writing to the old one.
     work = folder.with_suffix(f".build{os.getpid()}")
-    late_import("odebayes.model.codegen").write_sources(dynamics, work)
-    shutil.copytree(_NATIVE, work, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    amici = Path(late_import("amici").amici_path, "_installation")
-    configure = ["-S.", "-Bbuild", "-GNinja", f"-DCMAKE_PREFIX_PATH={amici}"]
-    for arguments in (configure, ["--build", "build"]):
-        _run_cmake(arguments, work, folder.with_suffix(".log"), dynamics.source)
-    (work / "build" / _LIBRARY).rename(work / _LIBRARY)
-    shutil.rmtree(work / "build")
-    work.rename(folder)
-
-
-def _run_cmake(arguments: list[str], work: Path, log: Path, source: str) -> None:
-    run = subprocess.run(
-        [sys.executable, "-m", "cmake", *arguments],
+    write_sources(dynamics, folder.name, work)
+    _merge_sources(work / "CMakeLists.txt")
+    build = subprocess.run(
+        [sys.executable, "setup.py", "--quiet", "build_ext", f"--build-lib={work}"],
         cwd=work,
         env=build_environment(),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         check=False,
     )
-    if run.returncode:
-        log.write_bytes(run.stdout)
+    if build.returncode:
+        log = folder.with_suffix(".log")
+        log.write_bytes(build.stdout)
         raise OdeBayesError(
-            f"{source}: the model did not compile. The compiler's output is in {log}; "
+            f"{dynamics.source}: the model did not compile. The compiler's output is in {log}; "
             "`odebayes doctor` checks the toolchain."
+        )
+    shutil.rmtree(work / "build")
+    work.rename(folder)
+
+
+def _merge_sources(cmake_lists: Path) -> None:
+    """Most of a build is spent parsing the same headers for each generated file."""
+    with cmake_lists.open("a", encoding="utf-8") as file:
+        file.write(
+            "set_target_properties(${PROJECT_NAME} PROPERTIES "
+            "UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)\n"
         )

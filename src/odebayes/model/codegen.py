@@ -1,17 +1,18 @@
-"""Hands Dynamics to AMICI, which writes the C++ of the equations, and adds their structure."""
+"""Hands Dynamics to AMICI, which writes the C++.
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+CVODES gets one absolute tolerance from AMICI, so the equations are made dimensionless: each state
+and parameter is a scale, set for each solve, times a number near one.
+"""
+
 from pathlib import Path
 
 import sympy as sp
-from amici._symbolic import DEModel, DifferentialState, Event, FreeParameter
+from amici._symbolic import DEModel, DifferentialState, Event, FixedParameter, FreeParameter
 from amici.exporters.sundials.cxxcodeprinter import AmiciCxxCodePrinter
 from amici.exporters.sundials.de_export import DEExporter
 from amici.importers.utils import amici_time_symbol
 
 from odebayes.model.dynamics import Dynamics
-from odebayes.model.elimination import Elimination, elimination_for
 from odebayes.model.system import TIME, symbol
 
 _PRINTED = {
@@ -22,70 +23,45 @@ _PRINTED = {
 _ADJOINT = ("deltaxB", "deltaxB_at_trigger", "stauB", "deltaqB", "dtaudx", "dtaudp")
 
 
-def write_sources(dynamics: Dynamics, folder: Path) -> None:
-    model = _model_of(dynamics)
-    _Exporter(model, "dynamics", folder).generate_model_code()
-    (folder / "structure.h").write_text(_structure(dynamics, model), encoding="utf-8")
+def write_sources(dynamics: Dynamics, name: str, folder: Path) -> None:
+    """The free parameters are the scaled ones and a last, idle one for start values' sensitivities.
 
+    The fixed parameters are the states' scales, their inverses, and the parameters' scales.
+    """
+    scales, inverses = (
+        {state: symbol(f"{prefix}_{state.name}") for state in dynamics.states}
+        for prefix in ("scale", "inverse")
+    )
+    parameter_scales = {q: symbol(f"scale_{q.name}") for q in dynamics.parameters}
+    scaled = {s: scale * s for s, scale in (scales | parameter_scales).items()}
+    scaled[TIME] = amici_time_symbol
 
-def _model_of(dynamics: Dynamics) -> DEModel:
-    """A last, idle parameter serves the sensitivities to start values."""
-    clock = {TIME: amici_time_symbol}
     model = _Model(simplify=_merge_powers)
     derivatives, events = dynamics.switched
     for state, derivative in zip(dynamics.states, derivatives, strict=True):
-        rate = derivative.xreplace(clock)
+        rate = inverses[state] * derivative.xreplace(scaled)
         model.add_component(DifferentialState(state, state.name, sp.S.Zero, rate))
     for free in (*dynamics.parameters, symbol("idle")):
         model.add_component(FreeParameter(free, free.name, 1.0))
+    for fixed in (*scales.values(), *inverses.values(), *parameter_scales.values()):
+        model.add_component(FixedParameter(fixed, fixed.name, 1.0))
     for index, (flag, event) in enumerate(events):
         component = Event(
             symbol=flag,
             name=flag.name,
             value=sp.S.One,
-            assignments={s: new.xreplace(clock) for s, new in event.assignments.items()},
+            assignments={
+                s: new.xreplace(scaled) / scales[s] for s, new in event.assignments.items()
+            },
             initial_value=event.starts_true,
             use_values_from_trigger_time=event.values_from_trigger_time,
             priority=sp.Integer(len(events) - index),
         )
         # Set afterwards, or AMICI would solve it for the time and lose the sense of > and >=.
-        component.set_val(event.trigger.xreplace(clock))
+        component.set_val(event.trigger.xreplace(scaled))
         model.add_component(component)
     model.generate_basic_variables()
-    return model
-
-
-def _structure(dynamics: Dynamics, model: DEModel) -> str:
-    """Sizes and sparsity as constants, for the code in `native`."""
-    size, count = len(dynamics.states), len(dynamics.parameters)
-    rows = model.rowvals("dxdotdx_explicit")
-    spans = enumerate(pairwise(model.colptrs("dxdotdx_explicit")))
-    entries = [(row, column) for column, (first, end) in spans for row in rows[first:end]]
-    planned = elimination_for(entries, size)
-    elimination = planned or Elimination()
-    driven = any(rate.has(TIME) for rate in dynamics.switched.derivatives)
-    lines = [
-        "#pragma once",
-        "#include <array>",
-        "namespace odebayes {",
-        "struct Cell { int row, column; };",
-        "struct Step { int target, left, right; };",
-        f"constexpr int STATES = {size}, PARAMETERS = {count};",
-        f"constexpr bool DRIVEN = {driven:d}, ELIMINATES = {planned is not None:d};",
-        _table("Cell", "BY_STATE", entries),
-        _table("int", "PARAMETER_STARTS", model.colptrs("dxdotdp_explicit") or [0] * (count + 2)),
-        _table("int", "PARAMETER_ROWS", model.rowvals("dxdotdp_explicit")),
-        _table("Cell", "SWEEPS", elimination.sweeps),
-        _table("int", "PLACES", elimination.places),
-        _table("Step", "ELIMINATION", elimination.steps),
-        "}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _table(kind: str, name: str, items: Sequence[int | Iterable[int]]) -> str:
-    numbers = (n for item in items for n in (item if isinstance(item, Iterable) else [item]))
-    return f"constexpr std::array<{kind}, {len(items)}> {name}{{{','.join(map(str, numbers))}}};"
+    _Exporter(model, name, folder).generate_model_code()
 
 
 def _merge_powers(formula: sp.Expr) -> sp.Expr:

@@ -1,41 +1,61 @@
 """CVODES through AMICI, with absolute tolerances that follow each state's own size."""
 
-from collections.abc import Sequence
+import ctypes
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from amici._installation import amici as core
 
-from odebayes.arrays import Floats
-from odebayes.model.cache import compiled_library
+from odebayes.arrays import Floats, Indices
+from odebayes.model.cache import compiled_module
 from odebayes.model.dynamics import Dynamics
 from odebayes.model.integrator import Accuracy, Course
-from odebayes.model.library import Courses, Tolerances
 
 # The absolute tolerance, as a share of the relative tolerance times the state's size.
 _ABSOLUTE_SHARE = 1e-2
+# A course is solved again when a state proves this much smaller than its assumed size.
+_SLACK = 64.0
+_PASSES = 6
 _MAX_STEPS = 100_000
+
+
+@dataclass(frozen=True)
+class _Directions:
+    """The sensitivity equations of one course, and how they combine into the wanted tangents."""
+
+    parameters: Indices
+    scales: Floats  # (parameters,)
+    initial: Floats  # (directions, states)
+    combination: Floats  # (directions, d)
 
 
 class Cvodes:
     def __init__(self, dynamics: Dynamics, courses: Sequence[Course], level: int) -> None:
         self._level = level
-        self._library = compiled_library(dynamics)
-        ends = np.cumsum([0, *(len(course.times) for course in courses)], dtype=np.int64)
-        # Kept here, since the record holds their addresses only.
-        self._arrays = (
-            ends,
-            np.array([course.start for course in courses], dtype=float),
-            np.concatenate([course.times for course in courses], dtype=float),
-            np.array([course.needed for course in courses], dtype=bool),
-            np.concatenate([course.relative for course in courses], dtype=bool),
+        self._model = compiled_module(dynamics).get_model()
+        self._model.set_steady_state_computation_mode(
+            core.SteadyStateComputationMode.integrationOnly
         )
-        self._courses = Courses(len(courses), *map(_address, self._arrays))
-        self._outputs = int(ends[-1])
+        self._model.set_steady_state_sensitivity_mode(
+            core.SteadyStateSensitivityMode.integrationOnly
+        )
+        self._pointer = self._model.get()
+        self._solvers: dict[tuple[float, float], Any] = {}
+        self._settings = {order: [self._setting(c) for c in courses] for order in (False, True)}
+        self._needed = np.array([course.needed for course in courses])
+        self._relative = np.concatenate([course.relative for course in courses])
+        self._any_relative = bool(self._relative.any())
+        self._ends = np.cumsum([0, *(len(course.times) for course in courses)])
         self._horizon = max(1.0, *(course.horizon for course in courses))
+        self._unit_scales = [1.0] * len(dynamics.parameters)
 
     def solve(self, parameters: Floats, initial: Floats, accuracy: Accuracy) -> Floats:
-        states = np.empty((len(initial), self._outputs, initial.shape[-1]))
-        for point in range(len(states)):
-            self._fill(states[point], _packed(parameters[point]), _packed(initial[point]), accuracy)
+        solver = self._solver(accuracy, sensitivities=False)
+        states = np.empty((len(parameters), self._ends[-1], initial.shape[-1]))
+        for row in range(len(parameters)):
+            states[row] = self._solve_point(solver, parameters[row], initial[row], accuracy)
         return states
 
     def sensitivities(
@@ -46,55 +66,146 @@ class Cvodes:
         initial_tangents: Floats,
         accuracy: Accuracy,
     ) -> tuple[Floats, Floats]:
-        parameters, initial = _packed(parameters), _packed(initial)
-        moves = _packed(parameter_tangents), _packed(initial_tangents)
-        states = np.empty((self._outputs, initial.shape[-1]))
-        tangents = np.zeros((*states.shape, initial_tangents.shape[-1]))
         # A plain solve finds the sizes at a small part of the cost, and more accurate states.
-        sizes = self._fill(states, parameters, initial, accuracy, keep_sizes=False)
-        if sizes is None or not self._library.sensitivities(
-            self._courses,
-            self._tolerances(*_sensitivity_rtols(accuracy)),
-            accuracy.threads,
-            *map(_address, (parameters, initial, sizes)),
-            tangents.shape[-1],
-            *map(_address, (*moves, tangents)),
-        ):
-            tangents.fill(np.nan)
+        sized = Accuracy(accuracy.rtol, True, threads=accuracy.threads, sizes=dict(accuracy.sizes))
+        states = self.solve(parameters[None], initial[None], sized)[0]
+        tangents = np.zeros((*states.shape, initial_tangents.shape[-1]))
+        if np.isnan(states[0, 0]):
+            return states, tangents + np.nan
+        scales = sized.sizes[self._level]
+        plans = [
+            _directions(*both) for both in zip(parameter_tangents, initial_tangents, strict=True)
+        ]
+        courses = [course for course, plan in enumerate(plans) if len(plan.parameters)]
+        settings = [self._settings[True][course] for course in courses]
+        for course, setting in zip(courses, settings, strict=True):
+            plan, scale = plans[course], scales[course]
+            setting.plist = plan.parameters.tolist()
+            setting.free_parameters = [*(parameters[course] / plan.scales).tolist(), 1.0]
+            setting.fixed_parameters = np.concatenate(
+                [scale, self._needed[course] / scale, plan.scales]
+            ).tolist()
+            setting.x0 = (initial[course] / scale).tolist()
+            setting.sx0 = (plan.initial * self._needed[course] / scale).ravel().tolist()
+        solver = self._solver(accuracy, sensitivities=True)
+        for course, result in zip(courses, self._run(solver, settings, accuracy), strict=True):
+            if result.status < 0:
+                return states, tangents + np.nan
+            plan = plans[course]
+            raw = _view(result.sx).reshape(-1, *plan.initial.shape) * scales[course]
+            tangents[self._rows(course)] = raw.transpose(0, 2, 1) @ plan.combination
         return states, tangents
 
-    def _fill(
+    def _solve_point(
+        self, solver: Any, parameters: Floats, initial: Floats, accuracy: Accuracy
+    ) -> Floats | float:
+        if not np.isfinite(initial.sum() + parameters.sum()):
+            return np.nan
+        scales = accuracy.sizes.get(self._level)
+        if scales is None:
+            scales = _first_guess(initial)
+        states = np.empty((self._ends[-1], initial.shape[-1]))
+        pending: Sequence[int] = range(len(initial))
+        retried: set[int] = set()
+        for _ in range(_PASSES):
+            failed = self._integrate(solver, parameters, initial, scales, pending, states, accuracy)
+            if retried.intersection(failed):
+                return np.nan
+            sizes = self._sizes(states, initial, scales)
+            if failed:
+                # Sizes far from the truth, either way, can be what stopped the solver.
+                retried.update(failed)
+                sizes[failed] = _first_guess(initial[failed]) * 2.0**-10
+            too_coarse = (sizes * _SLACK < scales).any(axis=1)
+            too_coarse[list(retried)] = False
+            too_coarse[failed] = True
+            if not too_coarse.any():
+                break
+            pending = np.flatnonzero(too_coarse).tolist()
+            scales = np.where(too_coarse[:, None], _power_of_two(sizes), scales)
+        else:
+            if failed:
+                return np.nan
+        if accuracy.follows:
+            accuracy.sizes[self._level] = _power_of_two(sizes)
+        return states
+
+    def _integrate(
         self,
-        states: Floats,
+        solver: Any,
         parameters: Floats,
         initial: Floats,
+        scales: Floats,
+        courses: Sequence[int],
+        states: Floats,
         accuracy: Accuracy,
-        keep_sizes: bool = True,
-    ) -> Floats | None:
-        """Solves one point into `states`. Returns the sizes found, or None if the solver fails."""
-        assumed, sizes = accuracy.sizes.get(self._level), np.empty(initial.shape)
-        if assumed is not None:
-            assumed = _packed(assumed).reshape(sizes.shape)
-        if not self._library.solve(
-            self._courses,
-            self._tolerances(accuracy.rtol),
-            accuracy.threads,
-            _address(parameters),
-            _address(initial),
-            None if assumed is None else _address(assumed),
-            _address(sizes),
-            _address(states),
-        ):
-            states.fill(np.nan)
-            return None
-        if accuracy.follows and keep_sizes:
-            accuracy.sizes[self._level] = sizes
-        return sizes
+    ) -> list[int]:
+        """Fills the rows of `courses` in `states`, and returns those that failed."""
+        free, start = parameters.tolist(), (initial / scales).tolist()
+        # An inverse scale of zero freezes a state that nothing needs.
+        fixed = np.concatenate([scales, self._needed / scales], axis=1).tolist()
+        settings = [self._settings[False][course] for course in courses]
+        for course, setting in zip(courses, settings, strict=True):
+            setting.free_parameters = [*free[course], 1.0]
+            setting.fixed_parameters = fixed[course] + self._unit_scales
+            setting.x0 = start[course]
+        failed = []
+        for course, result in zip(courses, self._run(solver, settings, accuracy), strict=True):
+            scaled = _view(result.x).reshape(-1, initial.shape[1])
+            np.multiply(scaled, scales[course], out=states[self._rows(course)])
+            if result.status < 0:
+                failed.append(course)
+        return failed
 
-    def _tolerances(self, rtol: float, tangent_rtol: float = 0.0) -> Tolerances:
+    def _sizes(self, states: Floats, initial: Floats, assumed: Floats) -> Floats:
+        """Each state's peak in each course, or less where its small values matter."""
+        magnitudes = np.abs(states)
+        sizes = np.fmax(np.fmax.reduceat(magnitudes, self._ends[:-1]), np.abs(initial))
+        if self._any_relative:
+            lows = np.where(self._relative & (magnitudes > 0), magnitudes, np.inf)
+            sizes = np.minimum(sizes, np.minimum.reduceat(lows, self._ends[:-1]))
+        return np.where(self._needed & (sizes > 1e-150), sizes, assumed)
+
+    def _rows(self, course: int) -> slice:
+        return slice(self._ends[course], self._ends[course + 1])
+
+    def _run(self, solver: Any, settings: list[Any], accuracy: Accuracy) -> Sequence[Any]:
+        # AMICI's Python wrappers would cost as much as a small solve.
+        if accuracy.threads > 1 and len(settings) > 1:
+            batch = core.ExpDataPtrVector(settings)
+            return core.run_simulations(solver.get(), batch, self._pointer, False, accuracy.threads)
+        run: Callable[..., Any] = core.run_simulation
+        return [run(solver.get(), setting, self._pointer) for setting in settings]
+
+    def _setting(self, course: Course) -> Any:
+        setting = core.ExpData(self._pointer)
+        setting.set_timepoints(course.times.tolist())
+        setting.t_start = course.start
+        setting.plist = [0]
+        return setting
+
+    def _solver(self, accuracy: Accuracy, sensitivities: bool) -> Any:
+        rtol, tangent_rtol = _sensitivity_rtols(accuracy) if sensitivities else (accuracy.rtol, 0.0)
+        if (rtol, tangent_rtol) in self._solvers:
+            return self._solvers[rtol, tangent_rtol]
+        solver = self._solvers[rtol, tangent_rtol] = self._model.create_solver()
+        solver.set_relative_tolerance(rtol)
+        solver.set_absolute_tolerance(rtol * _ABSOLUTE_SHARE)
+        solver.set_max_steps(_MAX_STEPS)
+        solver.set_stability_limit_flag(False)
         # At steady state nothing may change noticeably over a hundred times the experiment.
         drift = max(1e-2 * rtol / self._horizon, 1e-13)
-        return Tolerances(rtol, tangent_rtol, _ABSOLUTE_SHARE, drift, _MAX_STEPS)
+        solver.set_relative_tolerance_steady_state(drift)
+        solver.set_absolute_tolerance_steady_state(drift * _ABSOLUTE_SHARE)
+        if sensitivities:
+            solver.set_sensitivity_order(core.SensitivityOrder.first)
+            solver.set_sensitivity_method(core.SensitivityMethod.forward)
+            solver.set_internal_sensitivity_method(core.InternalSensitivityMethod.staggered)
+            solver.set_relative_tolerance_fsa(tangent_rtol)
+            solver.set_absolute_tolerance_fsa(tangent_rtol * _ABSOLUTE_SHARE)
+            solver.set_relative_tolerance_steady_state_sensi(10 * drift)
+            solver.set_absolute_tolerance_steady_state_sensi(10 * drift)
+        return solver
 
 
 def _sensitivity_rtols(accuracy: Accuracy) -> tuple[float, float]:
@@ -108,9 +219,48 @@ def _sensitivity_rtols(accuracy: Accuracy) -> tuple[float, float]:
     return rtol, 30 * rtol
 
 
-def _packed(values: Floats) -> Floats:
-    return np.ascontiguousarray(values, dtype=float)
+def _view(vector: Any) -> Floats:
+    """A C++ vector's own memory, valid while the vector lives.
+
+    SWIG reads a vector at 0.4 microseconds an element, a third of the time of a solve. In every
+    standard library a vector begins with the pointers to its first element and past its last.
+    """
+    first, end = (ctypes.c_size_t * 2).from_address(int(vector.this))
+    return np.frombuffer((ctypes.c_char * (end - first)).from_address(first))
 
 
-def _address(array: np.ndarray) -> int:
-    return array.ctypes.data
+def _power_of_two(sizes: Floats) -> Floats:
+    """Scaling by these is exact, so an event still falls exactly on its measurement time."""
+    return np.ldexp(0.5, np.frexp(sizes)[1])
+
+
+def _first_guess(initial: Floats) -> Floats:
+    """A state that starts at zero is taken to reach the smallest start value of its course."""
+    sizes = np.abs(initial)
+    smallest = np.where(sizes > 0, sizes, np.inf).min(axis=1, keepdims=True)
+    return _power_of_two(np.where(sizes > 0, sizes, np.where(np.isinf(smallest), 1.0, smallest)))
+
+
+def _directions(parameter_tangents: Floats, initial_tangents: Floats) -> _Directions:
+    """One equation for each parameter that moves, and one for start values that move alone."""
+    count, width = parameter_tangents.shape
+    moves = parameter_tangents != 0
+    moving = np.flatnonzero(moves.any(axis=1))
+    scales = np.ones(count)
+    scales[moving] = _power_of_two(np.abs(parameter_tangents[moving]).max(axis=1))
+    combination = parameter_tangents[moving] / scales[moving, None]
+    initial = np.zeros((len(moving), len(initial_tangents)))
+    owned = moves[moving] & (moves[moving].sum(axis=1, keepdims=True) == 1)
+    alone = []
+    for column in np.flatnonzero(initial_tangents.any(axis=0)):
+        if owned[:, column].any():
+            direction = owned[:, column].argmax()
+            initial[direction] = initial_tangents[:, column] / combination[direction, column]
+        else:
+            alone.append(column)
+    return _Directions(
+        parameters=np.concatenate([moving, np.full(len(alone), count)]),
+        scales=scales,
+        initial=np.concatenate([initial, initial_tangents[:, alone].T]),
+        combination=np.concatenate([combination, np.arange(width) == np.array(alone)[:, None]]),
+    )

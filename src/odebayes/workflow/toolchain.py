@@ -12,7 +12,7 @@ from pathlib import Path
 from sysconfig import get_path
 
 from odebayes.errors import OdeBayesError
-from odebayes.model.cache import build_environment, cache_folder, compiled_library, compiler
+from odebayes.model.cache import build_environment, cache_folder, compiled_module, compiler
 from odebayes.model.dynamics import Dynamics
 from odebayes.model.system import symbol
 from odebayes.tasks import TaskFailure
@@ -54,6 +54,20 @@ def _amici() -> str:
     return metadata.version("amici")
 
 
+def _swig() -> str:
+    _amici()
+    from amici.sim.sundials import _SWIG_VERSION
+
+    needed = ".".join(map(str, _SWIG_VERSION))
+    found = _version_of(os.environ.get("SWIG", "swig"), "-version")
+    if found != needed:
+        raise OdeBayesError(
+            f"is {found}, but models need the {needed} that built AMICI: "
+            f"pip install 'swig=={needed}.*', and unset SWIG."
+        )
+    return f"{found}, as for AMICI"
+
+
 def _cache() -> str:
     folder = cache_folder()
     try:
@@ -80,7 +94,7 @@ def _build(_: None, folder: str) -> None:
     before = dict(os.environ)
     os.environ["ODEBAYES_CACHE"] = folder
     try:
-        compiled_library(dynamics)
+        compiled_module(dynamics).get_model()
     except OdeBayesError as error:
         logs = "".join(log.read_text(errors="replace") for log in Path(folder).rglob("*.log"))
         raise OdeBayesError(f"failed.\n{logs[-3000:] or error}") from error
@@ -89,8 +103,8 @@ def _build(_: None, folder: str) -> None:
         os.environ.update(before)
 
 
-def _version_of(program: str) -> str:
-    match = re.search(r"\d+\.\d+\.\d+", _output(program, "--version"))
+def _version_of(program: str, flag: str = "--version") -> str:
+    match = re.search(r"\d+\.\d+\.\d+", _output(program, flag))
     if match is None:
         raise OdeBayesError(f"does not run: pip install --force-reinstall {Path(program).name}")
     return match.group()
@@ -112,6 +126,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "CMake": lambda: _version_of("cmake"),
     "Ninja": lambda: _version_of("ninja"),
     "AMICI": _amici,
+    "SWIG": _swig,
     "Cache": _cache,
     "Workers": lambda: f"up to {usable_cores()} by default",
     "Trial build": _trial_build,
