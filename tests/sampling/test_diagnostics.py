@@ -3,7 +3,9 @@ import pytest
 from scipy import signal, stats
 
 import odebayes as ob
+from odebayes.sampling.batches import Trace
 from odebayes.sampling.diagnostics import burn_in, diagnose, gelman_rubin, geweke
+from odebayes.sampling.modes import find_modes
 from odebayes.sampling.summary import highest_density
 
 
@@ -62,3 +64,19 @@ def test_modes_of_ones_own_get_their_weight_and_its_error():
     assert 0.7 < error / np.sqrt(weight * (1 - weight) / beyond.size) < 3
     with pytest.raises(ob.OdeBayesError, match="in the shape"):
         posterior.with_modes(beyond.ravel())
+
+
+def modes_in(x):
+    heights = -0.5 * (x**2).sum(axis=2)
+    trace = Trace(x, heights, np.zeros_like(heights), None)
+    return find_modes(trace, 1.0, np.full(x.shape[2], heights.size)).labels
+
+
+@pytest.mark.parametrize("draws", [90, 280, 700])
+def test_chance_makes_no_modes_among_many_parameters_and_hides_no_real_one(draws):
+    rng = np.random.default_rng(draws)
+    x = np.dstack([rng.standard_normal((16, draws, 60)), rng.uniform(-2, 2, (16, draws, 60))])
+    assert not modes_in(x).any()
+    second = rng.random((16, draws)) < 0.3
+    x[..., 0] += 5 * second
+    assert (modes_in(x) == second).mean() > 0.97

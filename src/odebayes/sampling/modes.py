@@ -14,8 +14,8 @@ from odebayes.sampling.diagnostics import effective_size
 MOST_MODES = 16
 MOST_POINTS = 16_000
 MOST_OBLIQUE_PARAMETERS = 30
-# A valley is at least this many times lower than the peaks on both sides, plus NOISE errors.
-DEPTH, OBLIQUE_DEPTH, NOISE = 1.3, 10.0, 3.0
+# A valley is at least this many times lower than the peaks on both sides, beyond what chance does.
+DEPTH, OBLIQUE_DEPTH = 1.3, 10.0
 LEAST_VISITS = 5
 LEVEL_SPREAD = 2.0  # Where the log density varies more than this, it cannot show a shallow valley.
 
@@ -79,8 +79,10 @@ def _find_cuts(x: Floats, heights: Floats, ess: Floats) -> list[_Cut]:
         inside = _label(x, cuts) == mode
         points, share = x[inside], inside.mean()
         worth = min(share * np.median(ess), len(points))
-        axes = np.eye(x.shape[2])
-        found = [(*_valley(points[:, i], share * ess[i], DEPTH), axes[i]) for i in range(len(axes))]
+        found = [
+            (*_valley(points[:, i], share * ess[i], DEPTH, looks=len(ess)), axis)
+            for i, axis in enumerate(np.eye(len(ess)))
+        ]
         if max(depth for depth, *_ in found) < np.log(OBLIQUE_DEPTH):
             found += [(*_valley(points @ d, worth, OBLIQUE_DEPTH), d) for d in _oblique(points)]
         for depth, level, direction in sorted(found, key=lambda entry: -entry[0]):
@@ -110,10 +112,11 @@ def _visited(inside: Floats) -> bool:
     return bool(entries >= LEAST_VISITS or inside.mean(axis=1).max() > 0.5)
 
 
-def _valley(values: Floats, ess: float, depth: float) -> tuple[float, float]:
+def _valley(values: Floats, ess: float, depth: float, looks: int = 1) -> tuple[float, float]:
     """By how much the deepest valley exceeds what is asked, in log density, and where it is.
 
     The density is estimated from the spacing of quantiles, which suits peaks of any width.
+    `looks` counts the directions that are searched, since each may show a valley by chance.
     """
     # Repeats, from a chain that stood still, would make peaks.
     ordered, best = np.unique(values), (0.0, 0.0)
@@ -124,7 +127,9 @@ def _valley(values: Floats, ess: float, depth: float) -> tuple[float, float]:
         widths = np.log(grid[4:] - grid[:-4])
         peaks = np.maximum(np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1])
         noise = np.sqrt(2 * parts / min(ess, len(ordered)))
-        excess = widths - peaks - np.log(depth) - NOISE * noise
+        # The widest and the narrowest of many windows lie far apart even on level ground.
+        errors = np.sqrt(max(9, 4 * np.log(parts)) + 2 * np.log(looks))
+        excess = widths - peaks - np.log(depth) - errors * noise
         if excess[at := excess.argmax()] > best[0]:
             window = ordered[(ordered >= grid[at]) & (ordered <= grid[at + 4])]
             reach = max(1, len(window) // 16)
