@@ -17,6 +17,7 @@ from odebayes.sampling import summary
 from odebayes.sampling.density import Box, Density
 from odebayes.sampling.modes import weight_errors
 from odebayes.sampling.options import SampleOptions
+from odebayes.sampling.product import run_apart
 from odebayes.sampling.run import Draws, run
 from odebayes.sampling.seeds import missing_modes
 from odebayes.sampling.target import Target
@@ -25,6 +26,7 @@ from odebayes.stages.grouping import by_group
 from odebayes.stages.profile import Profiles
 from odebayes.stages.result import Result
 from odebayes.stages.run import Out, fit_for, improved, open_stage, saved_result
+from odebayes.tasks import Runner
 
 if TYPE_CHECKING:
     import xarray
@@ -204,9 +206,8 @@ def sample(
     with open_stage("posterior", problem, options, extends=extends, basis=basis, **place) as stage:
         if stage.saved:
             return stage.saved
-        tuned = problem if isinstance(problem, Density) else problem.tuned_at(points[0])
         result = Posterior.of(
-            run(Target(tuned), options, points, stage.runner),
+            _draws(problem, options, points, stage.runner),
             parameter_ids=tuple(problem.parameter_ids),
             scales=tuple(problem.space.scales),
             profile_curves=getattr(profiles, "curves", None),
@@ -214,6 +215,16 @@ def sample(
             problem=problem,
         )
         return stage.save(result)
+
+
+def _draws(problem: Any, options: SampleOptions, points: Floats, runner: Runner) -> Draws:
+    if isinstance(problem, Density):
+        return run(Target(problem), options, points, runner)
+    from odebayes.problem.factors import factors
+
+    if options.method == "auto" and len(parts := factors(problem, points[0])) > 1:
+        return run_apart(parts, problem.parameter_ids, options, points, runner)
+    return run(Target(problem.tuned_at(points[0])), options, points, runner)
 
 
 def density(

@@ -1,0 +1,49 @@
+"""A problem whose measurements fall into sets that share no parameter, as a problem for each."""
+
+import numpy as np
+
+from odebayes.arrays import Floats, Mask
+from odebayes.problem import deriving
+from odebayes.problem.plan import Segment
+from odebayes.problem.problem import Problem
+from odebayes.problem.subsets import keep_measurements
+
+
+def factors(problem: Problem, x: Floats) -> list[Problem]:
+    """Their likelihoods and priors multiply to the problem's. Most problems are their only one.
+
+    In each, the others' parameters, which have no effect there, are fixed at `x`.
+    """
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    reached = _reached(problem)
+    # A parameter that reaches nothing, or a measurement that nothing reaches, joins the first set.
+    first = reached.any(axis=1).argmax()
+    reached[first] |= ~reached.any(axis=0)
+    links = csr_array(reached, dtype=np.int32)
+    count, labels = connected_components(links.T @ links)
+    if count == 1:
+        return [problem]
+    owners = labels[reached.argmax(axis=1)]
+    sets = dict(zip(problem.parameter_ids, labels, strict=True))
+    values = dict(zip(problem.parameter_ids, problem.space.to_linear(x), strict=True))
+    parts = []
+    for label in range(count):
+        tables = keep_measurements(problem.tables, owners == label)
+        listed = tables.frames["parameter"]["parameterId"]
+        others = {name: values[name] for name in listed if sets.get(name, label) != label}
+        parts.append(problem._from(deriving.fix(tables, others)))
+    # An idle parameter may be in no part's tables.
+    return parts if sum(len(part.space) for part in parts) == len(sets) else [problem]
+
+
+def _reached(problem: Problem) -> Mask:
+    """(measurements, parameters): which may act on which, by the formulas and conditions."""
+    plan, reached = problem._plan, problem.incidence.copy()
+    for reading in plan.readings:
+        segment: Segment | None = reading.segment if reading.states else None
+        while segment:
+            reached[np.ix_(reading.rows, list(plan.reaching(segment)))] = True
+            segment = segment.parent
+    return reached
