@@ -59,7 +59,11 @@ def _succession(problem: "Problem", scores: Floats) -> pd.Series:
     pooled = moments.sum() / moments.size() ** 0.5
     products = (pooled * pooled.groupby(_COURSE).shift()).groupby("observableId")
     size = pd.Series(scores**2).groupby(rows["observableId"].to_numpy()).mean()
-    return products.mean() * products.count() ** 0.5 / size.where(size > 1e-6)
+    likeness = products.mean() / size.where(size > 1e-6)
+    # Products of normals have heavy tails, which the signed root of their deviance allows for.
+    root = (1 + 4 * likeness**2) ** 0.5
+    deviance = products.count() * (root - 1 - np.log((1 + root) / 2))
+    return np.sign(likeness) * deviance.clip(lower=0) ** 0.5
 
 
 def caution_at(problem: "Problem", x: Floats) -> str:
@@ -72,7 +76,7 @@ def caution(table: pd.DataFrame) -> str:
         return ""
     return (
         f"The model misses the data of {listing(table.index[table['misfit']], most=6)}: the "
-        "residuals are larger, more one-sided or more alike over time than the noise allows. "
-        "Intervals and bands may then be too narrow. Revise the model or its noise; "
-        "the bootstrap is a stricter test."
+        "residuals are larger, more one-sided or more alike over time than independent noise "
+        "allows. Intervals and bands may then be too narrow. Look at the fit, and revise the model "
+        "or its noise."
     )

@@ -139,7 +139,7 @@ def _classes(frame: pd.DataFrame) -> list[str]:
     def of(column: pd.Series) -> str:
         if column.dtype.kind in "fi":
             return "number"
-        return "prose" if any(len(str(cell)) > 24 for cell in column) else "word"
+        return "prose" if any(len(str(cell)) > 28 for cell in column) else "word"
 
     return [of(column) for _, column in frame.items()]
 
