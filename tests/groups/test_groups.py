@@ -209,6 +209,7 @@ def test_later_stages_start_from_a_better_optimum_that_profiles_found(tmp_path):
     ob.profile(problem, **where)
     assert (fit.table["slope"] > 4).all()
     assert all(abs(own.best_fit[0]) < 1 for own in ob.evidence(problem, **where).values())
+    assert (ob.open(tmp_path).fit.table["slope"].abs() < 1).all()
 
 
 def test_a_comparison_says_when_even_the_best_model_misses_the_data():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from odebayes.arrays import Floats, Indices
+from odebayes.arrays import Floats, Indices, Mask
 from odebayes.fitting.local import CONVERGED, LocalResult
 
 if TYPE_CHECKING:
@@ -37,39 +37,70 @@ def descend(
 
     That is a point and the objective to beat. Each row goes on at its own pace.
     """
-    count, size = len(owners), len(stack.space)
-    x, trial, gradient = np.zeros((3, count, size))
-    objective, value, to_beat, damping, gain = np.zeros((5, count))
-    hessian, steps = np.zeros((count, size, size)), np.zeros(count, dtype=int)
-    going, ended = np.ones(count, dtype=bool), np.arange(count)
+    rows = _Rows(len(owners), len(stack.space))
+    going, ended = np.ones(len(owners), dtype=bool), np.arange(len(owners))
     while True:
         for row in ended.tolist():
-            if (found := origin(row)) is None:
-                going[row] = False
+            if found := origin(row):
+                rows.restart(row, *found)
             else:
-                (trial[row], to_beat[row]), damping[row], steps[row] = found, 1, 0
-        if not (rows := np.flatnonzero(going)).size:
+                going[row] = False
+        if not (at := np.flatnonzero(going)).size:
             return
-        new = _quadratics(stack, trial[rows], owners[rows])
-        ratio = np.where(steps[rows], (objective[rows] - new[0]) / gain[rows], 0.5)
-        for held, update in zip(
-            (x, objective, value, gradient, hessian), (trial[rows], *new), strict=True
-        ):
-            held[rows[ratio > 0]] = update[ratio > 0]
-        factor = np.select([ratio > 0.75, ratio > 0.25, ratio > 0], [0.2, 0.7, 2], 6)
-        damping[rows] = (damping[rows] * factor).clip(_LEAST_DAMPING)
-        steps[rows] += 1
-        trial[rows], gain[rows] = _step(
-            stack.space, x[rows], gradient[rows], hessian[rows], damping[rows]
-        )
-        wanted = np.maximum(_TOLERANCE, _WORTHWHILE * (objective - to_beat))
-        # Along a valley a damped step promises little however far there is to go.
-        promising = (gain > wanted * (0.1 / damping).clip(1e-3, 1)) & (damping < _MOST_DAMPING)
-        ended = rows[~(promising & (steps < _MOST_STEPS))[rows]]
+        rows.judge(at, _quadratics(stack, rows.trial[at], owners[at]))
+        ended = at[~rows.propose(at, stack.space)]
         for row in ended.tolist():
-            spent, slopes = int(steps[row]), (gradient[row].copy(), hessian[row].copy())
-            end = x[row].copy(), float(objective[row]), float(value[row])
-            arrive(row, LocalResult(*end, CONVERGED, spent, spent, 0, *slopes, np.empty(0), None))
+            arrive(row, rows.result(row))
+
+
+class _Rows:
+    """Each descent's best point so far with its quadratic, and the trial that comes next."""
+
+    def __init__(self, count: int, size: int) -> None:
+        self.x, self.gradient, self.trial = np.zeros((3, count, size))
+        self.objective, self.log_likelihood = np.zeros((2, count))
+        self.hessian = np.zeros((count, size, size))
+        self.to_beat, self.damping, self.promised = np.zeros((3, count))
+        self.steps = np.zeros(count, dtype=int)
+
+    def restart(self, row: int, x: Floats, to_beat: float) -> None:
+        self.trial[row], self.to_beat[row], self.damping[row], self.steps[row] = x, to_beat, 1, 0
+
+    def judge(self, at: Indices, found: tuple[Floats, ...]) -> None:
+        """Moves to the trials that are better, as a descent's origin always is."""
+        ratio = np.where(self.steps[at], (self.objective[at] - found[0]) / self.promised[at], 0.5)
+        held = self.x, self.objective, self.log_likelihood, self.gradient, self.hessian
+        for old, new in zip(held, (self.trial[at], *found), strict=True):
+            old[at[ratio > 0]] = new[ratio > 0]
+        factor = np.select([ratio > 0.75, ratio > 0.25, ratio > 0], [0.2, 0.7, 2], 6)
+        self.damping[at] = (self.damping[at] * factor).clip(_LEAST_DAMPING)
+        self.steps[at] += 1
+
+    def propose(self, at: Indices, space: "ParameterSpace") -> Mask:
+        """Whether each new trial is worth its evaluation."""
+        damping = self.damping[at]
+        self.trial[at], self.promised[at] = _step(
+            space, self.x[at], self.gradient[at], self.hessian[at], damping
+        )
+        wanted = np.maximum(_TOLERANCE, _WORTHWHILE * (self.objective[at] - self.to_beat[at]))
+        # Along a valley a damped step promises little however far there is to go.
+        worthwhile = self.promised[at] > wanted * (0.1 / damping).clip(1e-3, 1)
+        return worthwhile & (damping < _MOST_DAMPING) & (self.steps[at] < _MOST_STEPS)
+
+    def result(self, row: int) -> LocalResult:
+        return LocalResult(
+            self.x[row].copy(),
+            float(self.objective[row]),
+            float(self.log_likelihood[row]),
+            CONVERGED,
+            jacobians=int(self.steps[row]),
+            solves=int(self.steps[row]),
+            failures=0,
+            gradient=self.gradient[row].copy(),
+            hessian=self.hessian[row].copy(),
+            states=np.empty(0),
+            sensitivities=None,
+        )
 
 
 def _quadratics(stack: "Stack", x: Floats, owners: Indices) -> tuple[Floats, ...]:

@@ -62,13 +62,13 @@ def section(ranking: Any, details: Sequence[Block]) -> Section:
     factors["bayes_factor"] = [written_factor(value) for value in factors["log_bayes_factor"]]
     blocks: list[Block] = [
         Table(
-            _headed(models),
+            headed(models),
             "Logs are natural. AIC and BIC use the maximum likelihood, and lower is better; the "
             "evidence also depends on each model's priors and bounds.",
             flagged=list(~ranking.models["reliable"]),
         ),
         Picture(plot(ranking), "Shading follows Jeffreys' scale."),
-        Table(_headed(factors), "Bayes factors. The standard error is that of the log."),
+        Table(headed(factors), "Bayes factors. The standard error is that of the log."),
     ]
     if observables := ranking.observables:
         blocks.insert(0, f"Only the measurements of {listing(observables)} are compared.")
@@ -77,7 +77,7 @@ def section(ranking: Any, details: Sequence[Block]) -> Section:
             "Likelihood ratio tests. A small p value rejects the smaller model. The χ² law needs "
             "many data, and is conservative if the smaller model lies on a bound of the larger."
         )
-        blocks.append(Table(_headed(tests), caption, flagged=list(tests["p_value"].isna())))
+        blocks.append(Table(headed(tests), caption, flagged=list(tests["p_value"].isna())))
     blocks += details
     return Section("Model comparison", ranking.verdict, ranking.reliable, blocks, ranking.caution)
 
@@ -95,5 +95,11 @@ def _fit(evidence: Any) -> list[Block]:
     return [Picture(fit_figures.against_data(evidence.problem, evidence.best_fit), "The best fit.")]
 
 
-def _headed(table: pd.DataFrame) -> pd.DataFrame:
-    return table.rename(columns=lambda name: HEADERS.get(name, name.replace("_", " ")))
+def headed(table: pd.DataFrame) -> pd.DataFrame:
+    return table.rename(columns=lambda name: HEADERS.get(name, _spaced(name)))
+
+
+def _spaced(name: str) -> str:
+    """What follows a space is the name of a model, and stays as it is."""
+    first, *rest = name.split(" ")
+    return " ".join([first.replace("_", " "), *rest])

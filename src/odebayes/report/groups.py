@@ -46,8 +46,8 @@ def comparison_section(result: Any) -> Section:
     blocks: list[Block] = [
         Heading("Group by group"),
         Picture(bayes_factors(result), caption),
-        _long_table(table, ~table["reliable"]),
-        Details("Every group and model", [_long_table(result.details)]),
+        _long_table(comparison.headed(table), ~table["reliable"]),
+        Details("Every group and model", [_long_table(comparison.headed(result.details))]),
         Heading("All groups together"),
         "Here every group follows the same model, with parameters of its own.",
         *ensemble.blocks,

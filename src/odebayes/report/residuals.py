@@ -7,7 +7,6 @@ import pandas as pd
 from scipy import special
 
 from odebayes.arrays import Floats
-from odebayes.fitting.residuals import caution_at  # noqa: F401
 from odebayes.report import style
 from odebayes.report.page import Block, Details, Heading, Picture, Table
 

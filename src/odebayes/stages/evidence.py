@@ -7,6 +7,7 @@ import pandas as pd
 
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
+from odebayes.fitting.residuals import caution_at
 from odebayes.selection.estimate import Estimate
 from odebayes.selection.options import EvidenceOptions
 from odebayes.selection.ranking import Contender
@@ -33,8 +34,6 @@ class Evidence(Estimate, Result):
     @property
     def misfit(self) -> str:
         """The fit's caution, where the model does not describe the data."""
-        from odebayes.report.residuals import caution_at
-
         return "" if self.best_fit is None else caution_at(self.problem, self.best_fit)
 
     @property

@@ -66,11 +66,13 @@ class FitByGroup(Groups):
         """With any better optima that the same groups' profiles have found."""
         if getattr(profiles, "by", None) != self.by:
             return self
-        members = tuple(
-            replace(own, result=improved(own.result, profiles.member(own.label).result))
-            for own in self.members
-        )
-        return replace(self, members=members)
+        better = {
+            own.label: self.member_of(own.label, replace(found, problem=self[own.label].problem))
+            for own in self.finished
+            if (found := improved(own.result, profiles.member(own.label).result)) is not own.result
+        }
+        members = tuple(better.get(own.label, own) for own in self.members)
+        return replace(self, members=members) if better else self
 
     def section(self) -> "Section":
         from odebayes.report import groups as figures

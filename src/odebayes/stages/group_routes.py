@@ -11,9 +11,9 @@ type Options = dict[str, Any]
 # Runs the stage on one group, with some options changed. It gives None if that is not reliable.
 type Finish = Callable[[Options], Any]
 
-# Beyond these parameters, or microseconds a likelihood, a group has a run of its own.
+# The largest group that takes a joint route; the microseconds are those of one likelihood.
 MOST_PARAMETERS, MOST_MICROSECONDS = 8, 50
-# So it has beyond these starts or likelihoods, which keeps a task of many groups short.
+# The most starts and likelihoods that it gets there, which keeps a task of many groups short.
 JOINT_STARTS, JOINT_BUDGET = 100, 300_000
 
 

@@ -121,17 +121,7 @@ def _alone(job: Job, group: Group, runner: Runner | None = None) -> Member:
 def _member(job: Job, group: Group, problem: Any, changes: Options) -> Member:
     earlier = {name: replace(m.result, problem=problem) for name, m in group.earlier.items()}
     options = job.options | earlier | changes | {"seed": _seed(job, group)}
-    result = job.kind.compute(job.function, problem, options)
-    return Member(
-        group.label,
-        bool(result.reliable),
-        result.verdict,
-        replace(result, problem=None),
-        job.kind.facts_of(result),
-        result.overview(),
-        job.kind.values_of(result),
-        tuple(problem.parameter_ids),
-    )
+    return job.kind.member_of(group.label, job.kind.compute(job.function, problem, options))
 
 
 def _seed(job: Job, group: Group) -> int:

@@ -7,11 +7,10 @@ from functools import wraps
 from typing import Any, Protocol, overload
 
 from odebayes.errors import OdeBayesError
-from odebayes.stages.group_results import FitByGroup
 from odebayes.stages.group_tasks import Group, Job, run_groups
 from odebayes.stages.groups import Groups, group_problem
 from odebayes.stages.result import Result
-from odebayes.stages.run import open_stage, require_result_of, saved_result
+from odebayes.stages.run import improved, open_stage, require_result_of, saved_result
 from odebayes.tasks import Runner
 
 # Arguments that say where a stage runs, and those that hold an earlier stage's result.
@@ -73,8 +72,9 @@ def _run(kind: type[Groups], function: Any, by: str, options: dict[str, Any]) ->
         starts = options.pop("starts", None)
         if earlier[needed] is None:
             earlier[needed] = _earlier(needed, problem, by, options["seed"], starts, place)
-            if isinstance(fit := earlier[needed], FitByGroup) and kind.stage != "profiles":
-                earlier[needed] = fit.improved_by(saved_result("profiles", problem, place["out"]))
+            if kind.stage != "profiles":
+                profiles = saved_result("profiles", problem, place["out"])
+                earlier[needed] = improved(earlier[needed], profiles)
     earlier = {name: result for name, result in earlier.items() if result is not None}
     for name, result in earlier.items():
         _require_same_groups(name, result, problem, by)
@@ -112,9 +112,8 @@ def _earlier(
 
     if starts is None and (saved := saved_result(name, problem, place["out"])) is not None:
         return saved
-    count = {} if starts is None else {"starts": starts}
     stage = odebayes.fit if name == "fit" else odebayes.sample
-    return stage(problem, by=by, seed=seed, **count, **place)
+    return stage(problem, by=by, seed=seed, starts=starts, **place)
 
 
 def _require_same_groups(name: str, result: Result, problem: Any, by: str) -> None:

@@ -79,6 +79,19 @@ class Groups(Result):
     def values_of(result: Any) -> Floats | None:
         return None
 
+    @classmethod
+    def member_of(cls, label: Any, result: Any) -> Member:
+        return Member(
+            label,
+            bool(result.reliable),
+            result.verdict,
+            replace(result, problem=None),
+            cls.facts_of(result),
+            result.overview(),
+            cls.values_of(result),
+            tuple(result.problem.parameter_ids),
+        )
+
     # The groups.
 
     def __getitem__(self, label: Any) -> Any:

@@ -160,7 +160,7 @@ def improved(fit: Any, profiles: Any) -> Any:
     """`fit` with the best optimum of `profiles` if that is better. Either may be absent."""
     if isinstance(fit, Multistart) and isinstance(profiles, ProfileSet) and profiles.use_prior:
         return fit.adopting(profiles.optima[0], "found by a profile")
-    return fit
+    return fit.improved_by(profiles) if hasattr(fit, "improved_by") else fit
 
 
 def require_result_of(problem: Any, result: Result, kind: str) -> None:
