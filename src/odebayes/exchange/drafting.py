@@ -15,7 +15,7 @@ from odebayes.exchange.layout import Hints
 from odebayes.exchange.tidying import Tidy, tidy
 from odebayes.model.sbml import read_sbml
 from odebayes.model.system import TIME, System
-from odebayes.problem.deriving import default_bounds, fix, model_values
+from odebayes.problem.deriving import default_bounds, fix, model_values, rounded
 from odebayes.problem.grammar import IDENTIFIER
 from odebayes.problem.plan import Plan
 from odebayes.problem.tables import Tables
@@ -66,7 +66,7 @@ def draft(
         [f"--observe {row['observableFormula']}" for row in observables], name="place"
     )
     tables = Tables(1, sbml, source, {}).replacing(
-        parameter=pd.DataFrame(drafter.rows.values(), columns=list(_row("", "", 0, 0, 0))),
+        parameter=pd.DataFrame(drafter.rows.values(), columns=list(_row("", "", 0))),
         observable=pd.DataFrame(observables, index=places),
         condition=drafter.conditions,
         measurement=data.measurements,
@@ -111,8 +111,8 @@ class _Drafter:
         timing = [name for name in plain if name in switches and name not in (*asked, *zero)]
         for name in plain:
             value = self.values[name]
-            if name in (*zero, *timing) and not math.isnan(value) or math.isinf(value):
-                self.rows[name] = _row(name, system.names.get(name, ""), value, "", "", "lin", 0)
+            if math.isinf(value) or (name in (*zero, *timing) and not math.isnan(value)):
+                self.rows[name] = _row(name, system.names.get(name, ""), value, scale="lin")
             else:
                 self.add_estimate(name, name, 1.0, _EXPONENT_REACH if name in exponents else None)
         unset = [s.name for s in system.states if s in system.unset and s.name in given]
@@ -121,16 +121,18 @@ class _Drafter:
                 new = names.identifier(f"initial_{name}", {*system.symbols, *self.rows})
                 self.add_estimate(new, name, _sizes(self.data.measurements)[1], None)
                 self.conditions[name] = new
-        self.notes.append(
-            "Bounds lie a factor of 1000 from the model's values, 5 for exponents; a negative "
-            "value may change by ten times its size."
-            if exponents & self.rows.keys() or any(self.values[name] < 0 for name in plain)
-            else "Bounds lie a factor of 1000 from the model's values."
-        )
+        note = "Bounds lie a factor of 1000 from the model's values"
+        if exponents & self.rows.keys() or any(self.values[name] < 0 for name in plain):
+            note += ", 5 for exponents; a negative value may change by ten times its size"
+        self.notes.append(f"{note}.")
         if zero:
             self.notes.append(f"Zero in the model, so fixed: {listing(zero)}.")
         if timing:
             self.notes.append(f"Times at which the model switches are fixed: {listing(timing)}.")
+        self.note_fixed_starts()
+
+    def note_fixed_starts(self) -> None:
+        system = self.system
         starts = [
             f"{s.name} = {self.values[s.name]:g}"
             for s in system.states
@@ -151,7 +153,7 @@ class _Drafter:
         if value < 0:
             bounds, scale = (11 * value, -9 * value), "lin"
         name = self.system.names.get(target, "")
-        self.rows[new] = _row(new, name, value, _rounded(bounds[0]), _rounded(bounds[1]), scale)
+        self.rows[new] = _row(new, name, value, rounded(bounds[0]), rounded(bounds[1]), scale)
 
     def add_observable(self, observable: str, noise: str) -> _Row:
         """The observable's row. Its noise, scales and offsets become parameters."""
@@ -170,10 +172,10 @@ class _Drafter:
             spread = names.identifier(spread, {*self.system.symbols, *self.rows})
             usual = (0.1 * largest, 1e-4 * typical, 10 * largest)
             sizes = {"lognormal": (0.2, 1e-4, 10), "gamma": (25, 0.1, 1e6)}.get(noise, usual)
-            value, lower, upper = map(_rounded, sizes)
+            value, lower, upper = map(rounded, sizes)
             self.rows[spread] = _row(spread, f"Noise of {label}", value, lower, upper)
             size = "relative" if noise in ("lognormal", "gamma") else "constant"
-            beyond = " (an extension of PEtab)" * (noise == "gamma")
+            beyond = " (an extension of PEtab)" if noise == "gamma" else ""
             self.notes.append(f"{observable} has {noise} noise{beyond} of {size} size, {spread}.")
         return {
             "observableId": observable,
@@ -187,9 +189,9 @@ class _Drafter:
     def scaling(self, name: str, largest: float, positive: bool) -> _Row:
         if name.startswith("offset"):
             lower = 0.0 if positive else -largest
-            return _row(name, "Offset", _rounded(largest / 100), lower, largest, scale="lin")
+            return _row(name, "Offset", rounded(largest / 100), lower, largest, scale="lin")
         starts = [abs(self.values[s.name]) for s in self.system.states]
-        value = _rounded(largest / max((v for v in starts if 0 < v < math.inf), default=1.0))
+        value = rounded(largest / max((v for v in starts if 0 < v < math.inf), default=1.0))
         return _row(name, "Scale", value, *default_bounds(value))
 
 
@@ -197,19 +199,19 @@ def _row(
     name: str,
     label: str,
     value: float,
-    lower: float | str,
-    upper: float | str,
+    lower: float | None = None,
+    upper: float | None = None,
     scale: str = "log10",
-    estimate: int = 1,
 ) -> _Row:
+    """A parameter without bounds is fixed."""
     return {
         "parameterId": name,
         "parameterName": label or name,
         "parameterScale": scale,
-        "lowerBound": lower,
-        "upperBound": upper,
+        "lowerBound": "" if lower is None else lower,
+        "upperBound": "" if upper is None else upper,
         "nominalValue": value,
-        "estimate": estimate,
+        "estimate": int(lower is not None),
         "objectivePriorType": "",
         "objectivePriorParameters": "",
     }
@@ -219,11 +221,7 @@ def _sizes(measurements: pd.DataFrame) -> tuple[float, float]:
     """The typical and the largest size of the values."""
     sizes = measurements["measurement"].abs()
     sizes = sizes[sizes > 0]
-    return (_rounded(np.median(sizes)), _rounded(sizes.max())) if len(sizes) else (1.0, 1.0)
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.3g}")
+    return (rounded(np.median(sizes)), rounded(sizes.max())) if len(sizes) else (1.0, 1.0)
 
 
 def _special_parameters(system: System) -> tuple[set[str], set[str]]:

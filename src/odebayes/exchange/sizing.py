@@ -5,7 +5,7 @@ import numpy as np
 from odebayes.arrays import Floats
 from odebayes.errors import OdeBayesError
 from odebayes.exchange.checking import undefined_rows
-from odebayes.problem.deriving import default_bounds, with_bounds
+from odebayes.problem.deriving import default_bounds, rounded, with_bounds
 from odebayes.problem.problem import Problem
 from odebayes.problem.space import quietly
 from odebayes.wording import listing
@@ -47,8 +47,7 @@ def sized(problem: Problem) -> tuple[Problem, list[str]]:
         for j in movers:
             low, high = default_bounds(10 ** (problem.nominal[j] + gaps[i] * np.sign(powers[j, i])))
             lower[j], upper[j] = min(lower[j], low), max(upper[j], high)
-            ends = (float(f"{end:.3g}") for end in (lower[j], upper[j]))
-            tables = with_bounds(tables, space.ids[j], *ends)
+            tables = with_bounds(tables, space.ids[j], rounded(lower[j]), rounded(upper[j]))
         remedy = (
             f"The bounds of {listing([space.ids[j] for j in movers])} are widened to allow for it."
             if len(movers)

@@ -11,7 +11,7 @@ from odebayes.exchange import names
 from odebayes.exchange.layout import Hints, Layout
 from odebayes.exchange.stacking import stacked
 from odebayes.exchange.vocabulary import Vocabulary
-from odebayes.model.system import System
+from odebayes.model.system import System, unused
 from odebayes.problem.numerals import ambiguity, is_missing, respell
 from odebayes.problem.tables import COLUMNS, Faults
 from odebayes.wording import listing
@@ -176,7 +176,8 @@ class _Tidier:
             observables[new] = (group[0] if len(group) == 1 else name, formula)
             ids |= dict.fromkeys(group, new)
             quoted = listing([repr(label) for label in group], most=6)
-            self.notes.append(f"{quoted} measure{'s' * (len(group) == 1)} {formula}, as {new}.")
+            verb = "measures" if len(group) == 1 else "measure"
+            self.notes.append(f"{quoted} {verb} {formula}, as {new}.")
         return ids, observables
 
     def meanings(self, labels: list[str]) -> dict[str, tuple[str, str] | None]:
@@ -273,8 +274,7 @@ class _Tidier:
         columns: dict[str, list[str]] = {}
 
         def add(name: str, cells: list[str]) -> str:
-            while name.casefold() in taken:
-                name += "_"
+            name = unused(name, lambda name: name.casefold() in taken)
             taken.add(name.casefold())
             columns[name] = cells
             return name

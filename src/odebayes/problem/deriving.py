@@ -176,8 +176,13 @@ def default_bounds(value: float) -> tuple[float, float]:
     """NaN for a value that has no size."""
     if value == 0 or not math.isfinite(value):
         return math.nan, math.nan
-    low, high = sorted(float(f"{end:.3g}") for end in (value / REACH, value * REACH))
+    low, high = sorted(map(rounded, (value / REACH, value * REACH)))
     return low, high
+
+
+def rounded(value: float) -> float:
+    """To three digits, for a table that people will edit."""
+    return float(f"{value:.3g}")
 
 
 def model_values(system: System) -> dict[str, float]:

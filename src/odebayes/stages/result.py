@@ -79,11 +79,13 @@ class Result:
     def headline(self) -> str:
         """The verdict, after what it is about."""
         problem = vars(self)["problem"]
-        notes = ["simulated data"] * getattr(problem, "simulated", False)
-        notes += ["UNRELIABLE"] * (not self.reliable)
         name = getattr(problem, "name", None)
         subject = f"{type(self).__name__} of {name}" if name else type(self).__name__
-        return f"{subject}{''.join(f' ({note})' for note in notes)}: {self.verdict}"
+        if getattr(problem, "simulated", False):
+            subject += " (simulated data)"
+        if not self.reliable:
+            subject += " (UNRELIABLE)"
+        return f"{subject}: {self.verdict}"
 
 
 def table_as_text(table: "pd.DataFrame") -> str:
