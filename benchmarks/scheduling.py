@@ -32,8 +32,8 @@ DATA = Path(os.environ.get("ODEBAYES_TEST_DATA", Path(__file__).parents[2] / "sh
 JAK2 = DATA / "petab-benchmarks/Bachmann_MSB2011/Bachmann_MSB2011.yaml"
 PARAMETERS = 113
 TASKS = 1000
-# For each stage to take about a minute on one core.
-STARTS, PROFILES, SOLVES = 12, 12, 4_000
+# A default fit has 20 starts, and the posterior converges after two or three times these solves.
+STARTS, SOLVES = 12, 30_000
 
 
 def echo(shared, item):
@@ -167,7 +167,7 @@ def jak2_stages():
     guesses = (fit.x + shifts).clip(problem.space.lower, problem.space.upper)
     return problem, {
         "fit": lambda **place: ob.fit(problem, starts=0, guesses=guesses, **place),
-        "profile": lambda **place: ob.profile(problem, fit, profiled[:PROFILES], **place),
+        "profile": lambda **place: ob.profile(problem, fit, profiled, **place),
         "sample": lambda **place: ob.sample(problem, fit, budget=SOLVES, **place),
     }
 
@@ -179,7 +179,7 @@ def scaling(scratch):
     with StageRunner("start", workers=2) as runner:
         runner.map(evaluate, problem, [problem.nominal] * 2, label="workers")
     print(f"JAK2/STAT5, wall-clock time. Starting two workers: {time.perf_counter() - began:.1f} s")
-    print(f"{STARTS} starts near the optimum, {PROFILES} profiles, {SOLVES:,} solves; all saved")
+    print(f"{STARTS} starts near the optimum, the dynamic profiles, {SOLVES:,} solves; all saved")
     for name, stage in stages.items():
         runs = [timed(stage, workers=n, out=scratch / f"{name}-{n}") for n in (1, 2)]
         print_ratio(name, "worker", *runs)

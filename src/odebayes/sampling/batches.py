@@ -68,6 +68,7 @@ class Batches:
     streams: int = 0
     # Of the progress bar: the last effective sample size, and the one that is needed.
     standing: tuple[float, float] | None = None
+    heading: str = ""
 
     @property
     def width(self) -> int:
@@ -85,7 +86,7 @@ class Batches:
         if self.standing:
             ess, aim = self.standing
             state = f"effective sample size {ess:,.0f}" if ess else "warming up"
-            note = f"{state}, {self.tally.solves:,.0f} solves"
+            note = f"{self.heading}{state}, {self.tally.solves:,.0f} solves"
             self.runner.progress(min(ess, 0.99 * aim), aim, note)
 
     def stream(self) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ RATE = 6e-3
 DECAY = 0.01
 # A long training is shared by two copies, whose weights are averaged this many times.
 MEETINGS = 12
-LEAST_SHARED_STEPS = 6000
+LEAST_SHARED_STEPS = 4000
 
 
 @dataclass(frozen=True, eq=False)

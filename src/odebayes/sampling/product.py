@@ -25,10 +25,11 @@ def run_apart(
     """`starts` and the draws have the columns `ids`, each of which is in one of the `factors`."""
     columns = [[ids.index(name) for name in factor.parameter_ids] for factor in factors]
     seeds = generator(options.seed, 2).integers(2**48, size=len(factors)).tolist()
-    parts = [
-        run(Target(f.tuned_at(starts[0, own])), replace(options, seed=seed), starts[:, own], runner)
-        for f, own, seed in zip(factors, columns, seeds, strict=True)
-    ]
+    parts: list[Draws] = []
+    for factor, own, seed in zip(factors, columns, seeds, strict=True):
+        target = Target(factor.tuned_at(starts[0, own]))
+        heading = f"part {len(parts) + 1} of {len(factors)}, "
+        parts.append(run(target, replace(options, seed=seed), starts[:, own], runner, heading))
     trace, order = _joined(parts, columns, runner), np.argsort(np.concatenate(columns))
     diagnostics = Diagnostics(
         *(

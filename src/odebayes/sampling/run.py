@@ -61,12 +61,14 @@ class Draws:
         return bool(self.diagnostics.passed.all()) and self.crossed
 
 
-def run(target: Target, options: SampleOptions, starts: Floats, runner: Runner) -> Draws:
-    """Samples from those of `starts`, (n, d), that could hold mass."""
+def run(
+    target: Target, options: SampleOptions, starts: Floats, runner: Runner, heading: str = ""
+) -> Draws:
+    """Samples from those of `starts`, (n, d), that could hold mass. `heading` is for progress."""
     improper = np.asarray(target.problem.space.improper)
     if options.beta == 0 and improper.any():
         raise OdeBayesError("At beta = 0 every parameter needs finite bounds or a prior.")
-    batches = Batches(target, runner, options.seed, standing=(0, options.ess))
+    batches = Batches(target, runner, options.seed, standing=(0, options.ess), heading=heading)
     batches.show_progress()
     (seeds,) = batches.compute(find_seeds, [Candidates(starts, options.beta, batches.stream())])
     if options.method == "auto":
