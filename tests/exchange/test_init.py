@@ -158,6 +158,15 @@ def test_conditions_that_it_cannot_fill_in_are_named_last(labels, capsys):
     assert "The 2 conditions do NOT differ yet" in capsys.readouterr().out.rpartition("\n- ")[2]
 
 
+@pytest.mark.parametrize(
+    "header", [(",low,,high,", "time,A,B,A,A"), ("low,,,high,", "time,A,A,A,A")]
+)
+def test_headings_keep_conditions_apart_that_it_cannot_fill_in(header, tmp_path):
+    (tmp_path / "data.csv").write_text(sheet(*header, values=[TIMES, A, A, A, A]))
+    rows = ob.init(CHAIN, tmp_path / "data.csv").measurements
+    assert rows["simulationConditionId"].value_counts().to_dict() == {"low": 8, "high": 8}
+
+
 def test_a_control_has_none_of_what_the_others_get():
     table = pd.DataFrame({"time": TIMES, "A control": 0 * A, "A 2 nM dose": A})
     assert fits_exactly(ob.init(CHAIN, table))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from re import Pattern
 
 import pandas as pd
@@ -167,7 +167,8 @@ class Layout:
         times = [float(spelt.get(cell, "nan")) for cell in self.cells[self.time]]
         anew = [True, *(later < earlier for earlier, later in pairwise(times))]
         if anew == list(map(bool, cells)):
-            cells[:] = accumulate(cells, lambda above, cell: cell or above)
+            for row in range(1, len(cells)):
+                cells[row] = cells[row] or cells[row - 1]
             self.filled.append(column)
 
     def _take_values(self) -> list[int]:

@@ -12,6 +12,8 @@ from odebayes.problem.sheets import is_unnamed
 
 # By position: a column's name, and the condition that it belongs to if it is not common to all.
 type Columns = dict[int, tuple[str, str | None]]
+# By position: the heading over a column, and its own name.
+type Spanned = dict[int, tuple[str, str]]
 
 
 def stacked(table: pd.DataFrame, vocabulary: Vocabulary, hints: Hints) -> pd.DataFrame:
@@ -71,21 +73,30 @@ class _Headings:
         columns: Columns = {j: (label, None) for j, label in enumerate(self.labels)}
         spanned = self._under_the_header() or self._under_the_row_above()
         data = [j for j in spanned if self._is_data(j, spanned[j][1])]
-        if data and not any(self.vocabulary.measured_within(spanned[j][0]) for j in data):
-            # Repeated columns, such as the time, go with their heading.
-            counts = Counter(name for _, name in spanned.values())
-            own = {j: pair for j, pair in spanned.items() if j in data or counts[pair[1]] > 1}
-            headings = {names.key(heading) for heading, _ in own.values()}
-            several = len({heading for heading, _ in own.values()}) > 1
-            if several and not headings & set(map(names.key, self.hints.observe)):
-                return columns | {
-                    j: (name or self.nameless, head) for j, (head, name) in own.items()
-                }
+        if conditions := self._as_conditions(spanned, data):
+            return columns | conditions
         columns |= {j: (" ".join(spanned[j]).strip(), None) for j in data}
         return columns | self._within_names({j: name for j, (name, _) in columns.items()})
 
-    def _under_the_header(self) -> dict[int, tuple[str, str]]:
-        """Heading and name by column, where a name in the header spans the gaps after it."""
+    def _as_conditions(self, spanned: Spanned, data: list[int]) -> Columns:
+        """The columns under each heading, unless the headings say what is measured."""
+        headings = {spanned[j][0] for j in data}
+        observed = set(map(names.key, self.hints.observe))
+        if len(headings) < 2 or any(
+            self.vocabulary.measured_within(heading) or names.key(heading) in observed
+            for heading in headings
+        ):
+            return {}
+        # Repeated columns, such as the time, go with their heading.
+        counts = Counter(name for _, name in spanned.values())
+        return {
+            j: (name or self.nameless, heading)
+            for j, (heading, name) in spanned.items()
+            if j in data or counts[name] > 1
+        }
+
+    def _under_the_header(self) -> Spanned:
+        """Where a name in the header spans the gaps after it."""
         below = self.attrs.get("below", {})
         named = {j: label for j, label in enumerate(self.labels) if not is_unnamed(label)}
         spans = {j: span for j, span in self._spans(named).items() if len(span) > 1}
@@ -101,28 +112,29 @@ class _Headings:
         }
         return {k: (named[j], below.get(k, "") * (j in varied)) for j in spans for k in spans[j]}
 
-    def _under_the_row_above(self) -> dict[int, tuple[str, str]]:
+    def _under_the_row_above(self) -> Spanned:
         """The same for a row above the header, unless that is only a title."""
-        above = self.attrs.get("above", {})
-        spans = {
-            j: span
-            for j, span in self._spans(above).items()
-            if any(self._is_data(k, self.labels[k]) for k in span)
-        }
-        spanned = {k: (above[j], self.labels[k]) for j, span in spans.items() for k in span}
+        above, vocabulary = self.attrs.get("above", {}), self.vocabulary
+        spans = self._spans(above)
+        data = {k: label for k, label in enumerate(self.labels) if self._is_data(k, label)}
         contents = {
-            frozenset(names.without_replicate(self.labels[k]) for k in span)
-            for span in spans.values()
+            j: sorted(names.without_replicate(data[k]) for k in span if k in data)
+            for j, span in spans.items()
+            if data.keys() & span
         }
-        several = len(spans) > 1
-        if several and self.vocabulary.settings({above[j] for j in spans}):
+        spanned = {k: (above[j], self.labels[k]) for j in contents for k in spans[j]}
+        several = len(contents) > 1
+        if several and vocabulary.settings({above[j] for j in contents}):
             return spanned
-        if any(self.vocabulary.measured(name) for _, name in spanned.values()):
-            titled = any(self.vocabulary.measured_within(above[j]) for j in spans)
-            return spanned if several and len(contents) == 1 and not titled else {}
-        if all(self.vocabulary.measured_within(above[j]) for j in spans):
-            return spanned if several or 0 not in spans else {}
-        return spanned if several and len(contents) == 1 else {}
+        # A title starts in the first column, so there the signs must be stronger.
+        titled = 0 in contents
+        quantities = [vocabulary.measured_within(above[j]) for j in contents]
+        if any(quantities):
+            named = any(map(vocabulary.measured, data.values()))
+            return spanned if all(quantities) and not named and (several or not titled) else {}
+        alike = len(set(map(tuple, contents.values()))) == 1
+        shared = several and set.intersection(*map(set, contents.values()))
+        return spanned if shared and (alike or not titled) else {}
 
     def _spans(self, headings: dict[int, str]) -> dict[int, range]:
         return {j: range(j, end) for j, end in pairwise([*headings, len(self.labels)])}
