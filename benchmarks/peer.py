@@ -32,6 +32,11 @@ def best_known_objectives():
     )
 
 
+def peer_folder(path):
+    name = Path(path).absolute().parent.name.replace("-", "_")
+    return cache_folder() / "peer" / f"peer_{name}"
+
+
 def peer_problem(path, rtol=None, atol=None, folder=None):
     """The PEtab problem at `path` in pyPESTO, at its default settings unless tolerances are given.
 
@@ -43,7 +48,6 @@ def peer_problem(path, rtol=None, atol=None, folder=None):
     os.environ.update(build_environment())
     warnings.filterwarnings("ignore", module="pypesto|petab|amici|fides")
     logging.disable(logging.ERROR)
-    name = "peer_" + Path(path).absolute().parent.name.replace("-", "_")
     index = yaml.safe_load(Path(path).read_text(encoding="utf-8"))
     index["problems"][0].pop("visualization_files", None)  # listed, but not always there
     tables = petab.Problem.from_yaml(index, base_path=str(Path(path).parent))
@@ -53,8 +57,8 @@ def peer_problem(path, rtol=None, atol=None, folder=None):
         petab.flatten_timepoint_specific_output_overrides(tables)  # or the peer refuses it
     importer = PetabImporter(
         tables,
-        output_folder=str(folder or cache_folder() / "peer" / name),
-        model_name=name,
+        output_folder=str(folder or peer_folder(path)),
+        model_name=peer_folder(path).name,
     )
     problem = importer.create_problem(verbose=False)
     for part in getattr(problem.objective, "_objectives", [problem.objective]):
@@ -70,9 +74,10 @@ def peer_point(peer, problem, x):
     return np.array([values[name] for name in peer.get_reduced_vector(peer.x_names)])
 
 
-def cpu_seconds(function, points):
-    """The median CPU time of a call over `points`, after one call to warm up."""
-    function(points[0])
+def cpu_seconds(function, points, warm=True):
+    """The median CPU time of a call over `points`, with `warm` after one call to warm up."""
+    if warm:
+        function(points[0])
     times = []
     for point in points:
         began = time.process_time()

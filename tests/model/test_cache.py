@@ -47,3 +47,23 @@ def test_a_missing_compiler_is_named(tmp_path, monkeypatch):
     problem = pairing()
     with pytest.raises(ob.OdeBayesError, match=r"C\+\+20 compiler"):
         problem.log_likelihood(problem.nominal)
+
+
+def test_a_cached_model_runs_without_amicis_importers_and_beside_them(tmp_path):
+    problem = pairing()
+    expected = problem.log_likelihood(problem.nominal)
+    script = """
+import sys, odebayes as ob
+p = ob.load(sys.argv[1])
+print(p.log_likelihood(p.nominal), "amici.importers" in sys.modules)
+import amici.sim.sundials
+again = ob.load(sys.argv[1])
+print(p.log_likelihood(p.nominal), again.log_likelihood(p.nominal), amici.SbmlImporter.__name__)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script, write(problem, tmp_path)])
+    assert printed.decode().split() == [
+        str(expected),
+        "False",
+        *[str(expected)] * 2,
+        "SbmlImporter",
+    ]

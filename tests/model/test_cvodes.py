@@ -8,6 +8,9 @@ import pytest
 from problems import build, observable, pairing, pairing_model, parameter, sbml
 from scipy import stats
 
+import odebayes as ob
+from odebayes.model.integrator import Accuracy, Adams
+
 TIMES = np.array([0.0, 0.5, 1, 2, 4, 8])
 
 
@@ -151,3 +154,52 @@ def test_conditions_solved_in_threads_give_the_same_numbers():
     threaded = problem.with_accuracy(replace(problem.accuracy, threads=2))
     assert threaded.log_likelihood([0.1]) == problem.log_likelihood([0.1])
     assert threaded.gradient([0.1]) == problem.gradient([0.1])
+
+
+def test_the_promised_accuracy_holds_far_from_the_nominal_values():
+    problem = pairing(sigma=0.002)
+    times = problem.measurements["time"].to_numpy()
+    rng = np.random.default_rng(0)
+    points = problem.nominal + rng.standard_normal((300, 3)) * 10 ** rng.uniform(-3, -0.3, (300, 1))
+    k, a0, sigma = 10 ** points.T[..., None]
+    exact = stats.norm(a0 / (1 + a0 * k * times), sigma).logpdf(problem.observed).sum(axis=1)
+    assert problem.log_likelihood(points) == pytest.approx(exact, abs=1e-3, rel=1e-6)
+    loose = problem.with_accuracy(Accuracy(1e-6))
+    assert loose.log_likelihood(points) != pytest.approx(exact, abs=1e-3, rel=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("author", ["Borghans", "SalazarCavazos", "Bertozzi"])
+def test_the_promised_accuracy_holds_at_points_that_were_not_checked(published, author):
+    problem, rng = ob.load(published(author)), np.random.default_rng(7)
+    x, space = problem.nominal, problem.space
+    shifts = np.repeat([0.01, 0.1], 20)[:, None] * rng.standard_normal((40, len(x)))
+    points = (x + shifts * space.large_step(x)).clip(space.lower, space.upper)
+    tight = problem.with_accuracy(Accuracy(1e-12)).log_likelihood(points)
+    assert problem.log_likelihood(points) == pytest.approx(tight, abs=1e-3, rel=1e-6)
+
+
+def test_adams_method_serves_a_model_that_is_not_stiff_and_bdf_takes_over_where_it_fails():
+    problem = pairing()
+    assert problem.accuracy.adams
+    x = problem.nominal + 0.1
+    bdf, adams, impatient = (
+        problem.with_accuracy(Accuracy(1e-8, sensitivity_rtols=(1e-7, 1e-6), adams=method))
+        for method in (None, Adams(1.0, 1000), Adams(1.0, 5))
+    )
+    assert adams.log_likelihood(x) != bdf.log_likelihood(x) == impatient.log_likelihood(x)
+    assert adams.log_likelihood(x) == pytest.approx(bdf.log_likelihood(x), abs=1e-3)
+    assert np.array_equal(impatient.gradient(x), bdf.gradient(x))
+
+
+def test_a_stiff_model_keeps_to_bdf():
+    model = sbml({"k": 1.0, "s": 1.0, "u": 1.0}, {"A": 0}, [({"A": 1}, "s * u - k * A^2")])
+    parameters = [parameter(name, 1e3, 1e-9, 1e9) for name in ("k", "s")]
+    rows = {"time": TIMES, "measurement": 1}
+    assert not build(model, parameters, [observable("y", "A", 0.1)], rows).accuracy.adams
+
+
+def test_the_gradient_is_that_of_the_linearization():
+    problem = pairing().for_gradients()
+    x = problem.nominal + 0.1
+    assert problem.gradient(x) == pytest.approx(problem.linearized_at(x).gradient, rel=1e-12)

@@ -200,7 +200,7 @@ def test_a_point_does_not_depend_on_its_batch(problem):
 def test_a_linear_model_needs_no_amici():
     script = (
         "import sys, odebayes as ob; p = ob.load('zirconium-hmgu'); p.gradient(p.nominal); "
-        "sys.exit('amici' in sys.modules)"
+        "sys.exit('odebayes.model.cvodes' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 

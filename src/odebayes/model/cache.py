@@ -11,11 +11,11 @@ from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from odebayes.errors import OdeBayesError
 from odebayes.model.dynamics import Dynamics
+from odebayes.model.extensions import model_extension
 
 _loaded: dict[Path, ModuleType] = {}
 
@@ -50,13 +50,13 @@ def compiled_module(dynamics: Dynamics) -> ModuleType:
     folder = cache_folder() / "models" / name
     if folder not in _loaded:
         if not folder.exists():
+            from filelock import FileLock
+
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(folder.with_suffix(".lock")):
                 if not folder.exists():
                     _build(dynamics, folder)
-        from amici import import_model_module
-
-        _loaded[folder] = import_model_module(name, folder)
+        _loaded[folder] = model_extension(folder)
     return _loaded[folder]
 
 
@@ -74,7 +74,7 @@ def _build(dynamics: Dynamics, folder: Path) -> None:
     # Its own name, since the compiler of a killed build may still be writing to the old one.
     work = folder.with_suffix(f".build{os.getpid()}")
     write_sources(dynamics, folder.name, work)
-    _merge_sources(work / "CMakeLists.txt")
+    _tune_build(work / "CMakeLists.txt", folder.name)
     build = subprocess.run(
         [sys.executable, "setup.py", "--quiet", "build_ext", f"--build-lib={work}"],
         cwd=work,
@@ -94,10 +94,12 @@ def _build(dynamics: Dynamics, folder: Path) -> None:
     work.rename(folder)
 
 
-def _merge_sources(cmake_lists: Path) -> None:
-    """Most of a build is spent parsing the same headers for each generated file."""
+def _tune_build(cmake_lists: Path, name: str) -> None:
+    settings = [
+        # Most of a build is spent parsing the same headers for each generated file.
+        f"set_target_properties({name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)",
+        # SUNDIALS' many small functions then call each other directly.
+        f"target_link_options(_{name} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic>)",
+    ]
     with cmake_lists.open("a", encoding="utf-8") as file:
-        file.write(
-            "set_target_properties(${PROJECT_NAME} PROPERTIES "
-            "UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)\n"
-        )
+        print(*settings, sep="\n", file=file)

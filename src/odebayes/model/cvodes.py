@@ -1,17 +1,21 @@
 """CVODES through AMICI, with absolute tolerances that follow each state's own size."""
 
 import ctypes
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from amici._installation import amici as core
 
 from odebayes.arrays import Floats, Indices
 from odebayes.model.cache import compiled_module
 from odebayes.model.dynamics import Dynamics
-from odebayes.model.integrator import Accuracy, Course
+from odebayes.model.extensions import amici_core, new_setting
+from odebayes.model.integrator import Accuracy, Adams, Course
+
+core = amici_core()
 
 # The absolute tolerance, as a share of the relative tolerance times the state's size.
 _ABSOLUTE_SHARE = 1e-2
@@ -42,20 +46,21 @@ class Cvodes:
             core.SteadyStateSensitivityMode.integrationOnly
         )
         self._pointer = self._model.get()
-        self._solvers: dict[tuple[float, float], Any] = {}
+        self._solvers: dict[tuple[float, float, int], tuple[Any, Any]] = {}
         self._settings = {order: [self._setting(c) for c in courses] for order in (False, True)}
         self._needed = np.array([course.needed for course in courses])
         self._relative = np.concatenate([course.relative for course in courses])
         self._any_relative = bool(self._relative.any())
         self._ends = np.cumsum([0, *(len(course.times) for course in courses)])
+        self._rows = [slice(*ends) for ends in pairwise(self._ends.tolist())]
+        self._settles = any(course.times[-1] == np.inf for course in courses)
         self._horizon = max(1.0, *(course.horizon for course in courses))
         self._unit_scales = [1.0] * len(dynamics.parameters)
 
     def solve(self, parameters: Floats, initial: Floats, accuracy: Accuracy) -> Floats:
-        solver = self._solver(accuracy, sensitivities=False)
         states = np.empty((len(parameters), self._ends[-1], initial.shape[-1]))
         for row in range(len(parameters)):
-            states[row] = self._solve_point(solver, parameters[row], initial[row], accuracy)
+            states[row] = self._solve_point(parameters[row], initial[row], accuracy)
         return states
 
     def sensitivities(
@@ -67,7 +72,7 @@ class Cvodes:
         accuracy: Accuracy,
     ) -> tuple[Floats, Floats]:
         # A plain solve finds the sizes at a small part of the cost, and more accurate states.
-        sized = Accuracy(accuracy.rtol, True, threads=accuracy.threads, sizes=dict(accuracy.sizes))
+        sized = replace(accuracy, follows=True, sizes=dict(accuracy.sizes))
         states = self.solve(parameters[None], initial[None], sized)[0]
         tangents = np.zeros((*states.shape, initial_tangents.shape[-1]))
         if np.isnan(states[0, 0]):
@@ -87,19 +92,19 @@ class Cvodes:
             ).tolist()
             setting.x0 = (initial[course] / scale).tolist()
             setting.sx0 = (plan.initial * self._needed[course] / scale).ravel().tolist()
-        solver = self._solver(accuracy, sensitivities=True)
-        for course, result in zip(courses, self._run(solver, settings, accuracy), strict=True):
+        results = self._run(settings, accuracy, *_sensitivity_rtols(accuracy))
+        for course, result in zip(courses, results, strict=True):
             if result.status < 0:
                 return states, tangents + np.nan
             plan = plans[course]
             raw = _view(result.sx).reshape(-1, *plan.initial.shape) * scales[course]
-            tangents[self._rows(course)] = raw.transpose(0, 2, 1) @ plan.combination
+            tangents[self._rows[course]] = raw.transpose(0, 2, 1) @ plan.combination
         return states, tangents
 
     def _solve_point(
-        self, solver: Any, parameters: Floats, initial: Floats, accuracy: Accuracy
+        self, parameters: Floats, initial: Floats, accuracy: Accuracy
     ) -> Floats | float:
-        if not np.isfinite(initial.sum() + parameters.sum()):
+        if not math.isfinite(initial.sum() + parameters.sum()):
             return np.nan
         scales = accuracy.sizes.get(self._level)
         if scales is None:
@@ -108,15 +113,18 @@ class Cvodes:
         pending: Sequence[int] = range(len(initial))
         retried: set[int] = set()
         for _ in range(_PASSES):
-            failed = self._integrate(solver, parameters, initial, scales, pending, states, accuracy)
+            failed = self._integrate(parameters, initial, scales, pending, states, accuracy)
             if retried.intersection(failed):
                 return np.nan
             sizes = self._sizes(states, initial, scales)
+            small = sizes * _SLACK < scales
+            if not failed and not small.any():
+                break
             if failed:
                 # Sizes far from the truth, either way, can be what stopped the solver.
                 retried.update(failed)
                 sizes[failed] = _first_guess(initial[failed]) * 2.0**-10
-            too_coarse = (sizes * _SLACK < scales).any(axis=1)
+            too_coarse = small.any(axis=1)
             too_coarse[list(retried)] = False
             too_coarse[failed] = True
             if not too_coarse.any():
@@ -132,7 +140,6 @@ class Cvodes:
 
     def _integrate(
         self,
-        solver: Any,
         parameters: Floats,
         initial: Floats,
         scales: Floats,
@@ -150,9 +157,11 @@ class Cvodes:
             setting.fixed_parameters = fixed[course] + self._unit_scales
             setting.x0 = start[course]
         failed = []
-        for course, result in zip(courses, self._run(solver, settings, accuracy), strict=True):
+        for course, result in zip(
+            courses, self._run(settings, accuracy, accuracy.rtol), strict=True
+        ):
             scaled = _view(result.x).reshape(-1, initial.shape[1])
-            np.multiply(scaled, scales[course], out=states[self._rows(course)])
+            np.multiply(scaled, scales[course], out=states[self._rows[course]])
             if result.status < 0:
                 failed.append(course)
         return failed
@@ -166,46 +175,72 @@ class Cvodes:
             sizes = np.minimum(sizes, np.minimum.reduceat(lows, self._ends[:-1]))
         return np.where(self._needed & (sizes > 1e-150), sizes, assumed)
 
-    def _rows(self, course: int) -> slice:
-        return slice(self._ends[course], self._ends[course + 1])
+    def _run(
+        self, settings: list[Any], accuracy: Accuracy, rtol: float, tangent_rtol: float = 0.0
+    ) -> list[Any]:
+        """With sensitivities if they have a tolerance. Only BDF can reach a steady state."""
+        adams = None if self._settles else accuracy.adams
+        results = self._run_with(
+            self._solver(rtol, tangent_rtol, adams), settings, accuracy.threads
+        )
+        if accuracy.steps is not None:
+            accuracy.steps += [np.inf if r.status < 0 else r.numsteps.back() for r in results]
+        if adams and (stiff := [i for i, result in enumerate(results) if result.status < 0]):
+            solver, again = self._solver(rtol, tangent_rtol, None), [settings[i] for i in stiff]
+            for i, result in zip(
+                stiff, self._run_with(solver, again, accuracy.threads), strict=True
+            ):
+                results[i] = result
+        return results
 
-    def _run(self, solver: Any, settings: list[Any], accuracy: Accuracy) -> Sequence[Any]:
+    def _run_with(self, solver: Any, settings: list[Any], threads: int) -> list[Any]:
         # AMICI's Python wrappers would cost as much as a small solve.
-        if accuracy.threads > 1 and len(settings) > 1:
+        if threads > 1 and len(settings) > 1:
             batch = core.ExpDataPtrVector(settings)
-            return core.run_simulations(solver.get(), batch, self._pointer, False, accuracy.threads)
-        run: Callable[..., Any] = core.run_simulation
-        return [run(solver.get(), setting, self._pointer) for setting in settings]
+            return list(core.run_simulations(solver, batch, self._pointer, False, threads))
+        return [core.run_simulation(solver, setting, self._pointer) for setting in settings]
 
     def _setting(self, course: Course) -> Any:
-        setting = core.ExpData(self._pointer)
+        setting = new_setting(self._pointer)
         setting.set_timepoints(course.times.tolist())
         setting.t_start = course.start
         setting.plist = [0]
         return setting
 
-    def _solver(self, accuracy: Accuracy, sensitivities: bool) -> Any:
-        rtol, tangent_rtol = _sensitivity_rtols(accuracy) if sensitivities else (accuracy.rtol, 0.0)
-        if (rtol, tangent_rtol) in self._solvers:
-            return self._solvers[rtol, tangent_rtol]
-        solver = self._solvers[rtol, tangent_rtol] = self._model.create_solver()
-        solver.set_relative_tolerance(rtol)
-        solver.set_absolute_tolerance(rtol * _ABSOLUTE_SHARE)
-        solver.set_max_steps(_MAX_STEPS)
-        solver.set_stability_limit_flag(False)
-        # At steady state nothing may change noticeably over a hundred times the experiment.
-        drift = max(1e-2 * rtol / self._horizon, 1e-13)
-        solver.set_relative_tolerance_steady_state(drift)
-        solver.set_absolute_tolerance_steady_state(drift * _ABSOLUTE_SHARE)
-        if sensitivities:
-            solver.set_sensitivity_order(core.SensitivityOrder.first)
-            solver.set_sensitivity_method(core.SensitivityMethod.forward)
-            solver.set_internal_sensitivity_method(core.InternalSensitivityMethod.staggered)
-            solver.set_relative_tolerance_fsa(tangent_rtol)
-            solver.set_absolute_tolerance_fsa(tangent_rtol * _ABSOLUTE_SHARE)
-            solver.set_relative_tolerance_steady_state_sensi(10 * drift)
-            solver.set_absolute_tolerance_steady_state_sensi(10 * drift)
-        return solver
+    def _solver(self, rtol: float, tangent_rtol: float, adams: Adams | None) -> Any:
+        if adams and not tangent_rtol:
+            rtol *= adams.slack
+        key = rtol, tangent_rtol, adams.most_steps if adams else 0
+        if key not in self._solvers:
+            # The first owns the solver that the second points to.
+            owner = self._model.create_solver()
+            _configure(owner, *key, self._horizon)
+            self._solvers[key] = owner, owner.get()
+        return self._solvers[key][1]
+
+
+def _configure(
+    solver: Any, rtol: float, tangent_rtol: float, adams_steps: int, horizon: float
+) -> None:
+    solver.set_relative_tolerance(rtol)
+    solver.set_absolute_tolerance(rtol * _ABSOLUTE_SHARE)
+    solver.set_max_steps(adams_steps or _MAX_STEPS)
+    solver.set_stability_limit_flag(False)
+    if adams_steps:
+        solver.set_linear_multistep_method(core.LinearMultistepMethod.adams)
+        solver.set_non_linear_solver_iteration(core.NonlinearSolverIteration.fixedpoint)
+    # At steady state nothing may change noticeably over a hundred times the experiment.
+    drift = max(1e-2 * rtol / horizon, 1e-13)
+    solver.set_relative_tolerance_steady_state(drift)
+    solver.set_absolute_tolerance_steady_state(drift * _ABSOLUTE_SHARE)
+    if tangent_rtol:
+        solver.set_sensitivity_order(core.SensitivityOrder.first)
+        solver.set_sensitivity_method(core.SensitivityMethod.forward)
+        solver.set_internal_sensitivity_method(core.InternalSensitivityMethod.staggered)
+        solver.set_relative_tolerance_fsa(tangent_rtol)
+        solver.set_absolute_tolerance_fsa(tangent_rtol * _ABSOLUTE_SHARE)
+        solver.set_relative_tolerance_steady_state_sensi(10 * drift)
+        solver.set_absolute_tolerance_steady_state_sensi(10 * drift)
 
 
 def _sensitivity_rtols(accuracy: Accuracy) -> tuple[float, float]:

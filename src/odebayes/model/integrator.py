@@ -1,7 +1,7 @@
 """What every solver offers: many courses of one model, solved together."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from odebayes.arrays import Floats, Mask
 
@@ -20,6 +20,14 @@ class Course:
     horizon: float = 1.0
 
 
+class Adams(NamedTuple):
+    """Adams' method, for models that are not stiff. BDF repeats a course at which it fails."""
+
+    # It may use this many times BDF's tolerance.
+    slack: float
+    most_steps: int
+
+
 @dataclass(eq=False)
 class Accuracy:
     """The relative tolerance, and the sizes of states from which absolute tolerances follow."""
@@ -34,6 +42,9 @@ class Accuracy:
     threads: int = 1
     # (courses, states) for each level of the plan.
     sizes: dict[int, Floats] = field(default_factory=dict)
+    adams: Adams | None = None
+    # If given, this receives the solver's steps in each course, and inf where it fails.
+    steps: list[float] | None = None
 
 
 class Integrator(Protocol):

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.arguments import require_choice
+from odebayes.errors import OdeBayesError
 from odebayes.importing import late_import
 from odebayes.model.affine import affine_form
 from odebayes.model.dynamics import Dynamics
@@ -17,11 +18,7 @@ _MOST_EXACT_STATES = 24
 
 def solves_exactly(dynamics: Dynamics, solver: str, states: int) -> bool:
     """`states` is the most that one course needs."""
-    if solver not in SOLVERS:
-        raise OdeBayesError(
-            f"There is no solver {solver!r}.{did_you_mean(str(solver), SOLVERS)} "
-            f"Choose from {', '.join(SOLVERS)}."
-        )
+    require_choice("solver", solver, SOLVERS)
     if not states:
         return True
     if solver == "cvodes" or (solver == "auto" and states > _MOST_EXACT_STATES):

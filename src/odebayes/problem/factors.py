@@ -33,7 +33,7 @@ def factors(problem: Problem, x: Floats) -> list[Problem]:
         tables = keep_measurements(problem.tables, owners == label)
         listed = tables.frames["parameter"]["parameterId"]
         others = {name: values[name] for name in listed if sets.get(name, label) != label}
-        parts.append(problem._from(deriving.fix(tables, others)))
+        parts.append(problem.derived(deriving.fix(tables, others)))
     # An idle parameter may be in no part's tables.
     return parts if sum(len(part.space) for part in parts) == len(sets) else [problem]
 

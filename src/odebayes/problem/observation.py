@@ -81,6 +81,13 @@ class Observation:
             jacobian[np.ix_(outputs, self._dynamic)] += through
         return jacobian
 
+    def pullback(self, values: Floats, states: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+        """The derivatives of `slopes @ outputs` by the linear values, and by the states."""
+        outputs, inputs = self.formulas.pattern
+        entries = self.formulas.partials(values, states) * slopes[outputs]
+        both = add_up(inputs, entries, self._width + len(states))
+        return both[: self._width], both[self._width :]
+
     def normal_equations(
         self,
         values: Floats,

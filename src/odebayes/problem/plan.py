@@ -15,7 +15,7 @@ from odebayes.arrays import Floats, Indices
 from odebayes.errors import OdeBayesError
 from odebayes.model.algebra import as_number, number, substitute
 from odebayes.model.dynamics import dynamics_of, fires_at_start
-from odebayes.model.reach import influence, vanishes
+from odebayes.model.reach import Influence, influence, vanishes
 from odebayes.model.system import TIME, Values, symbol, unset_name
 from odebayes.problem.definition import Definition, Observable, Period
 
@@ -94,6 +94,13 @@ class Plan:
         """The estimates that enter a segment directly."""
         formulas = _inputs(segment)
         return {self.estimates[s] for f in formulas for s in f.free_symbols if s in self.estimates}
+
+    def influence(self, segment: Segment) -> Influence:
+        """Given what is zero as the segment starts."""
+        names = (*self.dynamics.states, *self.dynamics.parameters)
+        inputs = zip(names, (*segment.initial, *segment.parameters), strict=True)
+        zeros = frozenset(name for name, value in inputs if value.is_Number and not value)
+        return influence(self.dynamics, zeros)
 
     def _read(self, definition: Definition) -> Iterator[Reading]:
         table = definition.rows
@@ -234,9 +241,7 @@ class Plan:
         if not segment.needed:
             return
         states, parameters = self.dynamics.states, self.dynamics.parameters
-        inputs = zip((*states, *parameters), (*segment.initial, *segment.parameters), strict=True)
-        zeros = frozenset(name for name, value in inputs if value.is_Number and not value)
-        causes = influence(self.dynamics, zeros).upstream({states[i] for i in segment.needed})
+        causes = self.influence(segment).upstream({states[i] for i in segment.needed})
         segment.needed = {i for i, state in enumerate(states) if state in causes}
         segment.acting = {j for j, parameter in enumerate(parameters) if parameter in causes}
         if segment.parent is not None:

@@ -101,7 +101,8 @@ class Simulator:
                 *self._split(both, 1), *self._split(moved, 1), accuracy
             )
             table = np.concatenate([table, states.ravel()])
-            tangents = np.concatenate([tangents, slopes.reshape(states.size, count)])
+            slopes = slopes.reshape(states.size, count)
+            tangents = np.concatenate([tangents, slopes]) if len(tangents) else slopes
         return table[self._read], tangents[self._read]
 
     @cached_property
