@@ -109,6 +109,14 @@ def test_adaptive_simpson_covers_the_truth(name):
 
 
 @pytest.mark.slow
+def test_adaptive_simpson_through_the_solver():
+    """The 100 seeds above use this ODE's closed form, since they take too many solves."""
+    found = scores(references.ode(), 4, method="ti-simpson", std_error=0.2)
+    print(np.round(found, 2))
+    assert np.abs(found).max() < 3.5
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_named_samplers_leave_no_bias(sampler):
     found = scores(thesis("5.1", 2), 20, method="ti-power-law", sampler=sampler, rungs=8)

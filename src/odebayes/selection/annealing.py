@@ -53,7 +53,7 @@ def anneal(work: Work, known: Atlas | None, reserve: int = 0) -> list[Level]:
         temperature, weights, start = cooled(work.rng, pool, temperature, overlap, count)
         atlas = fit_atlas(work.rng, work.space, pool.x, weights, overlap * count, components)
         guide = guided(work, known, atlas, temperature) if known else atlas
-        points = start
+        points, work.phase = start, f"tempering at {temperature:.2g}"
         for _ in range(cycles):
             points, visited = work.roam(guide, points, temperature)
             if hasty or _memory(start, points) < 0.5 or work.left <= reserve:

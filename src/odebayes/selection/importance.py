@@ -39,7 +39,7 @@ def importance(explorer: Explorer, std_error: float, reserve: int = 0) -> Estima
     """
     work, first = explorer.work, explorer.work.left
     while True:
-        atlas = explorer.atlas
+        atlas, work.phase = explorer.atlas, f"importance sampling, round {explorer.rounds + 1}"
         draws = work.draw(atlas, 3 * work.population)
         visit = explorer.walk(draws)
         efficiency, room = _efficiency(draws, visit), work.left - reserve

@@ -54,6 +54,7 @@ def given_sample(work: Work, posterior: Any) -> Sample:
 def from_walkers(explorer: Explorer, estimator: Estimator, once: bool) -> Estimate:
     """With an atlas that is known to be good, the explorer's walkers are the cheapest chains."""
     work, atlas, walkers = explorer.work, explorer.atlas, explorer.walkers
+    work.phase = "posterior draws"
     cycles: list[Points] = []
     while True:
         for _ in range(max(3, len(cycles))):
@@ -74,6 +75,7 @@ def from_sampler(
     """Runs the posterior sampler, and again for longer if the budget promises enough precision."""
     starts = explorer.walkers.x if explorer else np.empty((0, work.size))
     starts = work.rng.permutation(starts)[:MOST_WALKERS_AS_STARTS]
+    work.phase = "posterior draws"
     ess, wanted = 2.0 * SampleOptions.ess, work.options.std_error
     while True:
         draws = work.sample(starts, ess, 4 * work.left // 5)

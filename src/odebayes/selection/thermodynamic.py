@@ -19,6 +19,7 @@ from odebayes.selection.annealing import anneal
 from odebayes.selection.atlas import Atlas
 from odebayes.selection.estimate import Estimate, Integrand
 from odebayes.selection.ladder import Ladder
+from odebayes.selection.options import METHODS
 from odebayes.selection.quadrature import Panel
 from odebayes.selection.weights import effective_count, log_mean, mean_variance
 from odebayes.selection.work import Work
@@ -45,6 +46,7 @@ def integrate(work: Work, method: str, known: Atlas) -> Estimate:
     has missed its lower tail looks precise, so stopping each by its own error would bias the sum.
     """
     ladder = Ladder(work, known, anneal(work, known))
+    work.phase = METHODS[method]
     rule, wanted, reserve = _rule(ladder, method), work.options.std_error, work.left // 2
     while True:
         route = _route(ladder, rule())

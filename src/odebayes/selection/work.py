@@ -17,7 +17,7 @@ from odebayes.sampling.seeds import Candidates, Seeds, find_seeds
 from odebayes.sampling.target import Points, Tally, Target
 from odebayes.selection.atlas import Atlas, around_modes
 from odebayes.selection.moves import Roam, cycle_for
-from odebayes.selection.options import EvidenceOptions
+from odebayes.selection.options import METHODS, EvidenceOptions
 from odebayes.tasks import Runner, TaskFailure, generator
 
 TASK_MICROSECONDS = 100_000
@@ -134,6 +134,8 @@ class Work:
         self.tally = Tally() + self.scouts.tally if self.scouts else Tally()
         #: Whether tempering from the prior has got about as high as the fit did.
         self.optimum_confirmed = False
+        #: What the progress line says is going on.
+        self.phase = METHODS[options.method]
         self._cost = max(getattr(problem, "cost", 1.0), 1.0)
         self.costly = self._cost > 50
         self.budget = options.budget or int(np.clip(1e9 / self._cost, 600_000, 5_000_000))
@@ -215,6 +217,9 @@ class Work:
         return self.options.seed, self._streams
 
     def _map(self, task: Callable[[Any, Any], Any], items: Sequence[Any]) -> list[Any]:
+        spent = self.tally.solves
+        note = f"{self.problem.name}, {self.phase}: {spent:,.0f} of at most {self.budget:,} solves"
+        self._runner.progress(spent, self.budget, note)
         records = self._runner.map(task, self.problem, items, label="evidence")
         for record in records:
             if isinstance(record, TaskFailure):
