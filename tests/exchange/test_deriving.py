@@ -88,3 +88,21 @@ def test_keeping_some_measurements_drops_what_only_the_others_need(problem):
 def test_a_change_that_makes_no_sense_is_refused(problem, change, message):
     with pytest.raises(ob.OdeBayesError, match=message):
         change(problem)
+
+
+def test_a_known_noise_replaces_the_formulas_and_their_parameters(problem):
+    sizes = [0.5, 1, 2, 4]
+    known = problem.with_noise(sizes)
+    assert known.parameter_ids == ["a"]
+    assert known.log_likelihood([2]) == pytest.approx(stats.norm.logpdf(5, MEANS, sizes).sum())
+    with pytest.raises(ob.OdeBayesError, match="each of the 4"):
+        problem.with_noise([1, 2])
+
+
+def test_a_table_is_replaced_and_checked(problem):
+    late = problem.with_tables(measurements=problem.measurements.query("time > 1"))
+    assert late.simulate()["simulation"].tolist() == MEANS[1:].tolist()
+    with pytest.raises(ob.OdeBayesError, match="Did you mean 'measurements'"):
+        problem.with_tables(measurement=ROWS)
+    with pytest.raises(ob.OdeBayesError, match="'w' is not in the observable table"):
+        problem.with_tables(measurements=problem.measurements.assign(observableId="w"))

@@ -58,4 +58,4 @@ def sized(problem: Problem) -> tuple[Problem, list[str]]:
             f"{name} is measured up to {10 ** measured[i]:.3g}, but the model's values give "
             f"{10 ** start[i]:.3g}. {remedy}"
         )
-    return problem if tables is problem.tables else Problem(tables, problem.name), notes
+    return problem if tables is problem.tables else problem.derived(tables), notes

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from odebayes.model.reach import influence
 from odebayes.model.system import TIME
 from odebayes.problem.definition import Definition
 from odebayes.problem.plan import Plan, Reading, Segment
@@ -160,12 +159,8 @@ class Symmetry:
     def _live(self, formula: sp.Basic, segment: Segment) -> sp.Basic:
         """Without the states that stay at zero in `segment`."""
         if segment not in self._zeros:
-            dynamics = self._plan.dynamics
-            names = (*dynamics.states, *dynamics.parameters)
-            inputs = zip(names, (*segment.initial, *segment.parameters), strict=True)
-            zeros = frozenset(name for name, value in inputs if value.is_Number and not value)
-            moving = influence(dynamics, zeros).causes
-            pairs = zip(self._plan.system.states, dynamics.states, strict=True)
+            moving = self._plan.influence(segment).causes
+            pairs = zip(self._plan.system.states, self._plan.dynamics.states, strict=True)
             self._zeros[segment] = {state: sp.S.Zero for state, z in pairs if z not in moving}
         live = sp.sympify(formula.xreplace(self._zeros[segment]), strict=True)
         return formula if live.has(sp.nan, sp.zoo) else live

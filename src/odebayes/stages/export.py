@@ -13,7 +13,6 @@ from odebayes.arguments import as_list, require_choice
 from odebayes.errors import OdeBayesError
 from odebayes.exchange import fitted, names
 from odebayes.problem.archives import pack
-from odebayes.problem.deriving import with_nominal
 from odebayes.problem.problem import Problem
 from odebayes.stages.saved import Run
 from odebayes.wording import listing
@@ -128,7 +127,7 @@ def _at_best(fit: Any) -> Problem:
             problem.definition.estimated, problem.space.to_linear(fit.x), strict=True
         )
     }
-    return Problem(with_nominal(problem.tables, values), problem.name, solver=problem.solver)
+    return problem.with_nominal(values)
 
 
 def _about(problem: Problem) -> list[str]:

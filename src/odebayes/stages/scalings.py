@@ -45,7 +45,7 @@ class Scalings(Result):
             name: np.nan_to_num(values[space.ids.index(name)]) or 1.0
             for name in filter(None, self.invariances["fix"])
         }
-        return self._derived(fix(self.problem.tables, fixed), "reduced")
+        return self.problem.derived(fix(self.problem.tables, fixed), "reduced")
 
     @property
     def decoupled(self) -> "Problem":
@@ -54,7 +54,7 @@ class Scalings(Result):
 
         problem = self.problem
         tables = decoupled_tables(problem.tables, problem.definition, self._change())
-        return self._derived(tables, "decoupled")
+        return self.problem.derived(tables, "decoupled")
 
     def to_decoupled(self, x: ArrayLike) -> Floats:
         """A point of the problem, or rows of them, as points of `decoupled`."""
@@ -100,10 +100,6 @@ class Scalings(Result):
 
     def _change(self) -> "Decoupling":
         return _analyse(self.problem, self.time)[2]
-
-    def _derived(self, tables: Any, note: str) -> "Problem":
-        problem = self.problem
-        return type(problem)(tables, f"{problem.name}, {note}", solver=problem.solver)
 
 
 def scalings(problem: "Problem", *, time: bool = True, out: Out = None) -> Scalings:

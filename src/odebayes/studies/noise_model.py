@@ -12,7 +12,7 @@ from odebayes.report import style
 from odebayes.report.page import Section
 from odebayes.studies.findings import PAPER, Claim, Part
 from odebayes.studies.published import model_file
-from odebayes.studies.setting import INLINE, Study, with_tables
+from odebayes.studies.setting import INLINE, Study
 from odebayes.tasks import generator
 
 TITLE = "Estimating the noise"
@@ -56,15 +56,8 @@ def conversion() -> Any:
 
 def with_replicate_noise(problem: Any) -> Any:
     """Each measurement gets the sample standard deviation of its triplicate."""
-    table, frames = problem.measurements, problem.tables.frames
-    spread = table.groupby(["observableId", "time"])["measurement"].transform("std")
-    placeholders = "noiseParameter1_" + frames["observable"]["observableId"]
-    return with_tables(
-        problem,
-        measurements=table.assign(noiseParameters=spread),
-        observables=frames["observable"].assign(noiseFormula=placeholders),
-        parameters=frames["parameter"][: len(DYNAMICS)],
-    )
+    triplicates = problem.measurements.groupby(["observableId", "time"])["measurement"]
+    return problem.with_noise(triplicates.transform("std"))
 
 
 def fit_three_ways(shared: tuple[Any, int], seed: int) -> tuple[Floats, Floats]:

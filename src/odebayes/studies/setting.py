@@ -64,7 +64,7 @@ class Study:
         """A bundled problem, with the user's measurements if the data folder has the file `own`."""
         problem = ob.load(name)
         if own and self.data and (self.data / own).is_file():
-            problem = with_tables(problem, measurements=self.data / own)
+            problem = problem.with_tables(measurements=self.data / own)
         elif own and self.data:
             say(f"{self.data} has no {own}, so {name} keeps its simulated measurements.")
         self.simulated |= problem.simulated
@@ -88,16 +88,10 @@ def draw_band(ax: Any, along: Any, band: pd.DataFrame, color: str) -> None:
     ax.plot(along, band["median"], color=color)
 
 
-def with_tables(problem: Any, **tables: Any) -> Any:
-    """The same model with other PEtab tables, named as in `ob.from_petab`."""
-    own = {f"{kind}s": frame for kind, frame in problem.tables.frames.items()}
-    return ob.from_petab(problem.tables.sbml, name=problem.name, **own | tables)
-
-
 def with_groups(problem: Any, column: str, labels: Sequence[str]) -> Any:
     """Only the measurements of some cells or investigations."""
     table = problem.tables.frames["measurement"]
-    return with_tables(problem, measurements=table[table[column].isin(labels)])
+    return problem.with_tables(measurements=table[table[column].isin(labels)])
 
 
 def labels_of(problem: Any, column: str) -> list[str]:

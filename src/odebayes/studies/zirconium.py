@@ -13,7 +13,7 @@ from odebayes.profiling.tables import is_closed
 from odebayes.report import style
 from odebayes.report.page import Section
 from odebayes.studies.findings import THESIS, Claim, Part
-from odebayes.studies.setting import Study, draw_band, labels_of, with_groups, with_tables
+from odebayes.studies.setting import Study, draw_band, labels_of, with_groups
 
 TITLE = "Zirconium in the human body"
 SOURCE = (
@@ -88,20 +88,13 @@ def run(study: Study) -> Iterator[Part]:
 
 def with_fitted_noise(problem: Any, fit: Any) -> Any:
     """Both σ are fixed at their values in `fit`: for each investigation, if it is by those."""
-    frames = problem.tables.frames
-    table = frames["measurement"]
+    table = problem.tables.frames["measurement"]
     if hasattr(fit, "by"):
         sigmas = fit.table.rename(index=str).loc[table[BY]].set_axis(table.index)
     else:
         sigmas = pd.DataFrame(fit.parameters["estimate"].to_dict(), table.index)
     noise = sum(sigmas[sigma] * (table["observableId"] == id) for id, sigma in SIGMAS.items())
-    placeholders = "noiseParameter1_" + frames["observable"]["observableId"]
-    return with_tables(
-        problem,
-        measurements=table.assign(noiseParameters=[f"{sigma:.4g}" for sigma in np.array(noise)]),
-        observables=frames["observable"].assign(noiseFormula=placeholders),
-        parameters=frames["parameter"][~frames["parameter"]["parameterId"].isin(SIGMAS.values())],
-    )
+    return problem.with_noise([f"{sigma:.4g}" for sigma in np.array(noise)])
 
 
 def bayes_factors(study: Study, comparisons: dict[Any, Any], noise_fitted: bool) -> Part:

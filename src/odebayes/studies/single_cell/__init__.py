@@ -7,7 +7,7 @@ import pandas as pd
 
 import odebayes as ob
 from odebayes.studies.findings import THESIS, Part
-from odebayes.studies.setting import Study, with_tables
+from odebayes.studies.setting import Study
 from odebayes.studies.single_cell.cells import (
     BY,
     KINDS,
@@ -84,6 +84,6 @@ def compare_on_simulated(study: Study, fits: dict[str, Any], truth: str) -> Any:
     fit = fits[truth]
     cells = zip(fit.values(), study.seeds(len(fit)), strict=True)
     table = pd.concat(ob.simulate_data(own.problem, own, seed=s).measurements for own, s in cells)
-    models = {model: with_tables(fits[model].problem, measurements=table) for model in MODELS}
+    models = {model: fits[model].problem.with_tables(measurements=table) for model in MODELS}
     place = study.run(f"gmp/from-{truth}")
     return ob.compare(models, by=BY, starts=study.sizes["starts"], std_error=STD_ERROR, **place)
