@@ -1,14 +1,18 @@
+import base64
+import io
 import os
 import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
 from itertools import pairwise
+from pathlib import Path
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 
 import odebayes as ob
 from odebayes.report import style
@@ -105,8 +109,8 @@ def test_a_browser_loads_the_page_without_errors_or_requests(tmp_path):
     browser = next(filter(None, map(shutil.which, BROWSERS)), None)
     if browser is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on the PATH")
-    ob.fit(ob.load("zirconium-hmgu"), starts=2, workers=1, out=tmp_path / "run")
-    page = ob.open(tmp_path / "run").report()
+    every_stage = Path(__file__).parents[1] / "workflow/format-1"
+    page = ob.open(shutil.copytree(every_stage, tmp_path / "run")).report()
 
     # The page's policy blocks every request, and the browser logs each one that it blocks. A
     # framed copy that asks for a file shows that such a fault would be seen.
@@ -126,4 +130,9 @@ def test_a_browser_loads_the_page_without_errors_or_requests(tmp_path):
     ).stderr
     (message,) = re.findall(r"CONSOLE.*", log)
     assert "missing.png" in message
-    assert Parsed(page).tags.count("img") >= 4
+    # A browser is silent about a damaged image, and about a link that leads nowhere.
+    addresses = Parsed(page).addresses
+    images = [a.partition(",")[2] for a in addresses if a.startswith("data:image/png")]
+    assert len(images) >= 10
+    assert all(imread(io.BytesIO(base64.b64decode(image))).std() > 0 for image in images)
+    assert all(a.startswith("data:") or f'id="{a.removeprefix("#")}"' in text for a in addresses)

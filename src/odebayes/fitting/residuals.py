@@ -74,9 +74,10 @@ def caution(table: pd.DataFrame) -> str:
     """What a table of `by_observable` means for every result that builds on the fit."""
     if not table["misfit"].any():
         return ""
+    missed = table.index[table["misfit"]]
+    share = f" ({len(missed)} of {len(table)} observables)" * (len(missed) < len(table))
     return (
-        f"The model misses the data of {listing(table.index[table['misfit']], most=6)}: the "
-        "residuals are larger, more one-sided or more alike over time than independent noise "
-        "allows. Intervals and bands may then be too narrow. Look at the fit, and revise the model "
-        "or its noise."
+        f"The model misses the data of {listing(missed, most=6)}{share}: the residuals are larger, "
+        "more one-sided or more alike over time than independent noise allows. Intervals and bands "
+        "may then be too narrow. Look at the fit, and revise the model or its noise."
     )
