@@ -8,6 +8,7 @@ side's compiled model removed, and leaves the new ones in the cache.
 """
 
 import argparse
+import json
 import os
 import resource
 import shutil
@@ -30,10 +31,12 @@ from odebayes.model.cache import cache_folder
 
 # From a new process to the first likelihood.
 LOADS = {
-    "ours": "import odebayes as ob; p = ob.load(sys.argv[1]); p.log_likelihood(p.nominal)",
-    "theirs": "from benchmarks.peer import *; p = peer_problem(sys.argv[1]); "
-    "p.objective((p.lb + p.ub) / 2)",
+    "ours": "import odebayes as ob; ob.load(path).log_likelihood([*x.values()])",
+    "theirs": "from benchmarks.peer import *; p = peer_problem(path); "
+    "p.objective(np.array([x[name] for name in p.get_reduced_vector(p.x_names)]))",
 }
+# CPU seconds for the peer's solve of one condition, and for a gradient whose error is measured.
+LONGEST_SOLVE, LONGEST_CHECKED = 45, 5
 DISTANCES = (0.01, 0.1, 0.5)
 
 
@@ -45,9 +48,12 @@ def near_nominal(problem, distance, count):
 
 def load_seconds(side, path, cap, **environment):
     """CPU time, the compiler's included. A process that uses `cap` is stopped, and counts so."""
+    problem = ob.load(path)
+    nominal = json.dumps(dict(zip(problem.parameter_ids, problem.nominal, strict=True)))
+    script = f"import json, sys; path, x = sys.argv[1], json.loads(sys.argv[2]); {LOADS[side]}"
     before = os.times()
     run = subprocess.run(
-        [sys.executable, "-c", f"import sys; {LOADS[side]}", str(path)],
+        [sys.executable, "-c", script, str(path), nominal],
         capture_output=True,
         env={**os.environ, **environment},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (cap, cap + 1)),
@@ -111,7 +117,7 @@ def value_errors(problem, count):
 
 
 def gradient_error(problem, points):
-    rtol = max(problem.accuracy.rtol / 10, 1e-11), min(100 * problem.accuracy.rtol, 1e-9)
+    rtol = max(problem.accuracy.rtol / 100, 1e-11), min(problem.accuracy.rtol, 1e-8)
     tight = replace(
         problem.accuracy, rtol=rtol[0], adams=None, sensitivity_rtols=(rtol[1], 30 * rtol[1])
     )
@@ -119,31 +125,62 @@ def gradient_error(problem, points):
     return np.nanmax(norm(problem.gradient(points) - exact, axis=1) / norm(exact, axis=1))
 
 
+def against_peer(problem, path, count, **tolerances):
+    """Each side's time for a value, for one far from the nominal values, and for a gradient."""
+    peer, row = peer_problem(path, **tolerances), {}
+    for part in getattr(peer.objective, "_objectives", [peer.objective]):
+        if hasattr(part, "amici_solver"):
+            part.amici_solver.set_max_time(LONGEST_SOLVE)
+    few = min(5, 1 + count // 20)
+    for kind, ours, theirs, points in (
+        ("value", problem.log_likelihood, peer.objective, near_nominal(problem, 0.01, count)[:15]),
+        (
+            "far value",
+            problem.log_likelihood,
+            peer.objective,
+            near_nominal(problem, 0.1, count)[:15],
+        ),
+        ("gradient", problem.gradient, peer.objective.get_grad, near_nominal(problem, 0.01, few)),
+    ):
+        # Our first gradient also derives formulas and checks its tolerances.
+        seconds = cpu_seconds(ours, points, warm=len(points) > 1 or not _costly(problem))
+        points = [peer_point(peer, problem, x) for x in points]
+        row[f"{kind} ms"] = 1e3 * seconds
+        row[f"{kind} x"] = cpu_seconds(theirs, points, warm=len(points) > 1) / seconds
+    return row
+
+
+def _costly(problem):
+    return (
+        cpu_seconds(problem.log_likelihood, [problem.nominal]) * problem.jacobian_cost
+        > LONGEST_CHECKED
+    )
+
+
 def measure(author, compiling, cap):
     path = published(author)
     problem = ob.load(path)
     row = (first_loads(path, cap) if compiling else {}) | cached_loads(problem, path, cap)
-    # Fewer points where they are costly.
-    once = cpu_seconds(problem.log_likelihood, [problem.nominal])
-    points = near_nominal(problem, 0.01, int(np.clip(0.3 / once, 3, 15)))
-    few = points[: int(np.clip(0.015 / once, 1, 5))]
-    errors = value_errors(problem, int(np.clip(0.2 / once, 2, 50)))
+    count = int(np.clip(0.3 / cpu_seconds(problem.log_likelihood, [problem.nominal]), 3, 100))
+    errors = value_errors(problem, count)
     row |= {
         "rtol": problem.accuracy.rtol,
+        "Adams": bool(problem.accuracy.adams),
         "points": len(errors),
         "misses": (errors > 1).sum(),
         "of allowed": errors.max(),
-        "gradient error": gradient_error(problem, near_nominal(problem, 0.1, min(len(few), 2))),
-        "in solver": share_in_solver(problem, points),
+        "in solver": share_in_solver(problem, near_nominal(problem, 0.01, min(count, 15))),
     }
-    peer = peer_problem(path)
-    theirs = [peer_point(peer, problem, x) for x in points]
-    value = cpu_seconds(problem.log_likelihood, points)
-    row |= {"value ms": 1e3 * value, "value x": cpu_seconds(peer.objective, theirs) / value}
-    gradient = cpu_seconds(problem.gradient, few)
-    row["gradient ms"] = 1e3 * gradient
-    their_gradient = cpu_seconds(peer.objective.get_grad, theirs[: len(few)], warm=len(few) > 1)
-    return row | {"gradient x": their_gradient / gradient}
+    if not _costly(problem):
+        row["gradient error"] = gradient_error(
+            problem, near_nominal(problem, 0.1, 1 + (count > 20))
+        )
+    if author == "Bachmann":
+        # The peer has one absolute tolerance. Ours is a hundredth of rtol for a state of size one.
+        for rtol in (problem.accuracy.rtol, 1e-6):
+            ratios = against_peer(problem, path, count, rtol=rtol, atol=rtol / 100)
+            row |= {f"{kind} x at {rtol:g}": ratios[f"{kind} x"] for kind in ("value", "gradient")}
+    return row | against_peer(problem, path, count)
 
 
 def main():

@@ -203,3 +203,13 @@ def test_the_gradient_is_that_of_the_linearization():
     problem = pairing().for_gradients()
     x = problem.nominal + 0.1
     assert problem.gradient(x) == pytest.approx(problem.linearized_at(x).gradient, rel=1e-12)
+
+
+def test_a_state_that_dies_out_before_the_first_output_is_not_chased():
+    reactions = [({"A": -1, "B": 1}, "k * A"), ({"B": -1, "C": 1}, "2 * k * B")]
+    model = sbml({"k": 1.0}, {"A": 1, "B": 0, "C": 0}, reactions)
+    rows, parameters = {"time": [1, 2], "measurement": 1}, [parameter("k", 300, 1, 1e3)]
+    problem = build(model, parameters, [observable("y", "B + C", 1)], rows, solver="cvodes")
+    counted = problem.with_accuracy(Accuracy(1e-6, steps=[]))
+    assert counted.simulate()["simulation"].tolist() == pytest.approx([1, 1], abs=1e-5)
+    assert sum(counted.accuracy.steps) < 3000

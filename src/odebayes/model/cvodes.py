@@ -22,6 +22,8 @@ _ABSOLUTE_SHARE = 1e-2
 # A course is solved again when a state proves this much smaller than its assumed size.
 _SLACK = 64.0
 _PASSES = 6
+# Of its first guess. A state that dies out before the first output is followed no further down.
+_LEAST_SHARE = 1e-24
 _MAX_STEPS = 100_000
 
 
@@ -52,6 +54,8 @@ class Cvodes:
         self._relative = np.concatenate([course.relative for course in courses])
         self._any_relative = bool(self._relative.any())
         self._ends = np.cumsum([0, *(len(course.times) for course in courses)])
+        on_ratios = np.array([course.relative.any(axis=0) for course in courses])
+        self._least_share = np.where(on_ratios, 0.0, _LEAST_SHARE)
         self._rows = [slice(*ends) for ends in pairwise(self._ends.tolist())]
         self._settles = any(course.times[-1] == np.inf for course in courses)
         self._horizon = max(1.0, *(course.horizon for course in courses))
@@ -117,14 +121,14 @@ class Cvodes:
             if retried.intersection(failed):
                 return np.nan
             sizes = self._sizes(states, initial, scales)
-            small = sizes * _SLACK < scales
-            if not failed and not small.any():
+            if not failed and not (sizes * _SLACK < scales).any():
                 break
+            sizes = np.maximum(sizes, self._least_share * _first_guess(initial))
             if failed:
                 # Sizes far from the truth, either way, can be what stopped the solver.
                 retried.update(failed)
                 sizes[failed] = _first_guess(initial[failed]) * 2.0**-10
-            too_coarse = small.any(axis=1)
+            too_coarse = (sizes * _SLACK < scales).any(axis=1)
             too_coarse[list(retried)] = False
             too_coarse[failed] = True
             if not too_coarse.any():

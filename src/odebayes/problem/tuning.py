@@ -19,7 +19,7 @@ TIGHT = 1e-11
 # A point is near another if no parameter differs by more than this many large steps.
 NEAR = 0.04
 # Adams' method gives way to BDF after this many times the steps that BDF usually takes.
-_ADAMS_PATIENCE = 3
+_ADAMS_PATIENCE = 2
 # What is promised of a log likelihood.
 _ABSOLUTE_ERROR, _RELATIVE_ERROR = 1e-3, 1e-6
 _LOOSEST, _FIRST_TRIAL = 1e-6, 1e-7
