@@ -141,7 +141,8 @@ def test_more_starts_extend_a_saved_run_to_equal_a_fresh_one(tmp_path):
 
 def test_each_block_of_starts_is_a_latin_hypercube():
     space = line().space
-    shares = space.prior_cdf(latin_hypercube(space, 3 * BLOCK, seed=5)).reshape(3, BLOCK, 3)
+    starts = latin_hypercube(space, 3 * BLOCK, seed=5).reshape(3, BLOCK, 3)
+    shares = (starts - space.lower) / (space.upper - space.lower)
     assert (np.sort((shares * BLOCK).astype(int), axis=1) == np.arange(BLOCK)[:, None]).all()
 
 

@@ -93,9 +93,9 @@ def test_a_prior_is_the_same_distribution_on_every_scale(prior, scale):
     expected = reference.logpdf(values) - np.log(mass) + np.log(space.stretch(x))
     assert space.log_prior(x) == pytest.approx(expected[:, 0])
     assert space.log_declared_prior(x) == pytest.approx(reference.logpdf(values)[:, 0])
-    assert space.prior_cdf(x) == pytest.approx((reference.sf(0.1) - reference.sf(values)) / mass)
     shares = np.array([[0.01], [0.4], [0.99]])
-    assert space.prior_cdf(space.prior_quantile(shares)) == pytest.approx(shares)
+    quantiles = space.to_linear(space.prior_quantile(shares))
+    assert (reference.sf(0.1) - reference.sf(quantiles)) / mass == pytest.approx(shares)
     slope = (space.log_declared_prior(x[1] - 1e-6) - space.log_declared_prior(x[1] + 1e-6)) / 2e-6
     assert space.penalty_derivatives(x[1])[0] == pytest.approx(slope, abs=1e-6)
     assert space.log_prior(space.upper + 0.01) == -np.inf

@@ -153,10 +153,6 @@ class PriorBlock:
     def log_declared(self, x: Floats) -> Floats:
         return self._log_density(x, self._declared)
 
-    def cdf(self, x: Floats) -> Floats:
-        below = self._family.cdf(self._side * self._standard(x), self._shape)
-        return (below - self._below) / self._mass
-
     def quantile(self, u: Floats) -> Floats:
         z = self._side * self._family.quantile(self._below + u * self._mass, self._shape)
         x = self._location + self._spread * z

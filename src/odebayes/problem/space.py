@@ -83,9 +83,6 @@ class ParameterSpace:
             slope[at], curvature[at] = block.penalty_derivatives(x[at])
         return slope, curvature
 
-    def prior_cdf(self, x: Floats) -> Floats:
-        return self._apply(self._priors, PriorBlock.cdf, x.clip(self.lower, self.upper), np.nan)
-
     def prior_quantile(self, u: Floats) -> Floats:
         """NaN for a parameter whose prior is improper."""
         return self._apply(self._priors, PriorBlock.quantile, u, np.nan).clip(
