@@ -26,7 +26,15 @@ from numpy.linalg import norm
 from threadpoolctl import threadpool_limits
 
 import odebayes as ob
-from benchmarks.peer import authors, cpu_seconds, peer_folder, peer_point, peer_problem, published
+from benchmarks.peer import (
+    authors,
+    cpu_seconds,
+    peer_folder,
+    peer_point,
+    peer_problem,
+    published,
+    solvers_of,
+)
 from odebayes.model.cache import cache_folder
 
 # From a new process to the first likelihood.
@@ -128,9 +136,8 @@ def gradient_error(problem, points):
 def against_peer(problem, path, count, **tolerances):
     """Each side's time for a value, for one far from the nominal values, and for a gradient."""
     peer, row = peer_problem(path, **tolerances), {}
-    for part in getattr(peer.objective, "_objectives", [peer.objective]):
-        if hasattr(part, "amici_solver"):
-            part.amici_solver.set_max_time(LONGEST_SOLVE)
+    for solver in solvers_of(peer):
+        solver.set_max_time(LONGEST_SOLVE)
     few = min(5, 1 + count // 20)
     for kind, ours, theirs, points in (
         ("value", problem.log_likelihood, peer.objective, near_nominal(problem, 0.01, count)[:15]),

@@ -61,11 +61,16 @@ def peer_problem(path, rtol=None, atol=None, folder=None):
         model_name=peer_folder(path).name,
     )
     problem = importer.create_problem(verbose=False)
-    for part in getattr(problem.objective, "_objectives", [problem.objective]):
-        if rtol is not None and hasattr(part, "amici_solver"):
-            part.amici_solver.set_relative_tolerance(rtol)
-            part.amici_solver.set_absolute_tolerance(atol)
+    for solver in solvers_of(problem) if rtol is not None else ():
+        solver.set_relative_tolerance(rtol)
+        solver.set_absolute_tolerance(atol)
     return problem
+
+
+def solvers_of(peer):
+    """With priors, its objective is a sum of parts."""
+    parts = getattr(peer.objective, "_objectives", [peer.objective])
+    return [part.amici_solver for part in parts if hasattr(part, "amici_solver")]
 
 
 def peer_point(peer, problem, x):
