@@ -1,11 +1,13 @@
 """Problems on which a stage could give a wrong answer and call it reliable."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from problems import build, curve, observable, pairing, parameter, sbml
 from scipy import stats
 
 import odebayes as ob
+from odebayes.fitting.residuals import caution_at, normal_scores
 from odebayes.sampling.curvature import local_covariances
 from odebayes.sampling.target import Tally, Target
 
@@ -169,3 +171,42 @@ def test_bounds_that_stand_for_infinity_can_be_sampled():
     problem = curve("a", [parameter("a", 0, -1e20, 1e20, "lin", "normal", "0;1")], [0], [2.0])
     posterior = ob.sample(problem, [0.5], workers=1)
     assert posterior.x.mean() == pytest.approx(1, abs=4 * posterior.summary["mcse"].iloc[0])
+
+
+def aliased():
+    """Simulated. Few starts find the frequency, and most agree on no oscillation at all."""
+    rng = np.random.default_rng(1)
+    times = np.sort(rng.uniform(0, 30, 24))
+    rows = [parameter("a", 1, 0, 3, "lin"), parameter("w", 2.2, 0.01, 10)]
+    return curve(
+        "a * sin(w * time)", rows, times, np.sin(2.2 * times) + rng.normal(0, 0.3, 24), 0.3
+    )
+
+
+def test_groups_do_not_settle_for_an_optimum_that_half_of_the_starts_agree_on():
+    problem = aliased()
+    rows = problem.tables.frames["measurement"]
+    copies = problem.with_tables(measurements=pd.concat([rows.assign(copy=i) for i in range(6)]))
+    fits = ob.fit(copies, by="copy", workers=1).table
+    assert (fits["log_likelihood"] > problem.log_likelihood(problem.nominal)).all()
+
+
+def test_a_mode_that_only_the_evidence_finds_counts_for_the_maximum_too():
+    problem = aliased()
+    poor = ob.fit(problem, starts=0, guesses=[0.1, -2], method="descent", workers=1)
+    truth = problem.log_likelihood(problem.nominal)
+    assert poor.log_likelihood < truth - 30
+    assert ob.evidence(problem, poor, workers=1).max_log_likelihood > truth
+
+
+@pytest.mark.parametrize(
+    ("kind", "noise"),
+    [({"distribution": "gamma"}, 3.0), ({"distribution": "laplace"}, 0.5), ({}, 0.5)],
+)
+def test_right_noise_of_any_kind_gives_standard_normal_scores_and_no_caution(kind, noise):
+    times = np.linspace(0, 1, 2000)
+    design = curve("a + time", [parameter("a", 2, 0.1, 10)], times, times + 1, noise, **kind)
+    problem = ob.simulate_data(design, seed=0)
+    assert stats.kstest(normal_scores(problem, problem.nominal), "norm").pvalue > 1e-3
+    assert not caution_at(problem, problem.nominal)
+    assert caution_at(problem, problem.nominal + 0.1)

@@ -129,6 +129,8 @@ def test_an_optimum_on_a_bound_is_open_there_and_exact_on_the_other_side():
         ("a * b", [parameter("a", 1, 1e-9, 1e9), parameter("b", 1, 0.1, 10)]),
         ("a * b", [lin("a", 1e-3, 1e3), lin("b", 1e-3, 1e3)]),
         ("a * b", [lin("a", 0, 100), lin("b", 0, 100)]),
+        ("b / a^5", [parameter("a", 1, 1e-3, 1e3), parameter("b", 1, 1e-2, 1e2)]),
+        ("b * exp(10 - a)", [lin("a", -100, 100), parameter("b", 1, 1e-2, 1e2)]),
         ("a / b", [parameter("a", 1, 1e-5, 1e5), lin("b", 0.1, 10)]),
         ("(a + b)", [lin("a", 0, 10), lin("b", 0, 10)]),
         ("(a - b)", [lin("a", -10, 10), lin("b", -10, 10)]),

@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 _DEFAULT_STARTS = (20, 50, 100)
 # They grow further while they keep finding new optima that are as good, if solves are very cheap.
 _FURTHER_STARTS, _VERY_CHEAP = (200, 400, 800), 100
-_ENOUGH_REPEATS, _NEARLY_ALL = 3, 0.9
+_ENOUGH_REPEATS, NEARLY_ALL = 3, 0.9
+# A better optimum with as wide a basin is missed once in twenty times after three repeats. Where a
+# Jacobian takes under so many microseconds, the starts grow until these make it once in 400.
+_SURE_REPEATS, _CHEAP_JACOBIAN = 6, 500
 # Microseconds a likelihood. Below this, a problem with several optima is worth the middle count.
 _CHEAP = 2500
 # The best starts go on, a pair at a time, for as long as that matters.
@@ -100,9 +103,14 @@ class Multistart:
         return _finding_ties(self.optima)
 
     @property
+    def _repeated(self) -> bool:
+        """Among very many starts, some two are likely to agree on any optimum."""
+        return self.repeats >= (_ENOUGH_REPEATS if len(self.starts) >= _DEFAULT_STARTS[-1] else 2)
+
+    @property
     def reliable(self) -> bool:
         sound = self.starts["status"].iloc[: self.repeats] != FAILED
-        return self.repeats >= 2 and bool(sound.any())
+        return self._repeated and bool(sound.any())
 
     @property
     def verdict(self) -> str:
@@ -110,7 +118,7 @@ class Multistart:
             f"The best fit, with log likelihood {self.log_likelihood:.4f}, was reached by "
             f"{self.repeats} of {len(self.starts)} starts."
         )
-        if self.repeats < 2:
+        if not self._repeated:
             text += " A better one may exist: run more starts."
         if self.starts["status"].iloc[0] == OUT_OF_STEPS:
             text += " It was still improving slowly when its iterations ran out."
@@ -169,9 +177,12 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
             _persevere(problem, outcomes, persevered, seed, runner)
         objectives = np.array([outcome.end.objective for outcome in outcomes + guessed])
         repeats = _repeats(objectives)
-        easy = repeats >= _NEARLY_ALL * count
+        easy = repeats >= NEARLY_ALL * count
         searched = count > _DEFAULT_STARTS[0] or problem.cost >= _CHEAP or easy
-        settled = count >= _DEFAULT_STARTS[-1] or (repeats >= _ENOUGH_REPEATS and searched)
+        if problem.cost * problem.jacobian_cost < _CHEAP_JACOBIAN:
+            settled = repeats >= _SURE_REPEATS and searched
+        else:
+            settled = count >= _DEFAULT_STARTS[-1] or (repeats >= _ENOUGH_REPEATS and searched)
         if settled and not _finding_ties(_optima(outcomes + guessed)[0]):
             break
     outcomes += guessed

@@ -20,11 +20,7 @@ _COURSE = ["observableId", "preequilibrationConditionId", "simulationConditionId
 def normal_scores(problem: "Problem", x: Floats) -> Floats:
     """Residuals that are standard normal if the model and its noise are right."""
     tuned = problem.tuned_at(x)
-    residuals = tuned.residuals(x, tuned.solve(x))
-    observables = problem.definition.observables
-    laplace = [name for name in observables if observables[name].distribution == "laplace"]
-    as_normal = -np.sign(residuals) * special.ndtri_exp(np.log(0.5) - abs(residuals))
-    return np.where(problem.measurements["observableId"].isin(laplace), as_normal, residuals)
+    return tuned.noise.normal_scores(*tuned.observe(x, tuned.solve(x)))
 
 
 def by_observable(problem: "Problem", scores: Floats) -> pd.DataFrame:

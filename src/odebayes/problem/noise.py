@@ -40,6 +40,10 @@ class _Shifted:
     def residuals(self, mean: Floats, noise: Floats) -> Floats:
         return (self._target - self._scaled(mean)) / noise
 
+    def normal_scores(self, mean: Floats, noise: Floats) -> Floats:
+        z = self.residuals(mean, noise)
+        return z if self._normal else -np.sign(z) * scipy.special.ndtri_exp(np.log(0.5) - abs(z))
+
     def log_density(self, mean: Floats, noise: Floats) -> Floats:
         density = self._family.log_density(self.residuals(mean, noise), np.empty(0))
         return density - np.log(noise) + self._constant
@@ -76,6 +80,11 @@ class _Gamma:
     def residuals(self, mean: Floats, noise: Floats) -> Floats:
         ratio = self._observed / mean
         return np.sign(ratio - 1) * np.sqrt(2 * noise * _deviance(ratio))
+
+    def normal_scores(self, mean: Floats, noise: Floats) -> Floats:
+        special, scaled = scipy.special, noise * self._observed / mean
+        below, above = special.gammainc(noise, scaled), special.gammaincc(noise, scaled)
+        return np.copysign(special.ndtri(np.minimum(below, above).clip(1e-300)), below - above)
 
     def log_density(self, mean: Floats, noise: Floats) -> Floats:
         noise = _once(noise)
@@ -141,6 +150,10 @@ class Noise:
     def residuals(self, mean: Floats, noise: Floats) -> Floats:
         """Measurement minus mean in units of the noise; for gamma noise, deviance residuals."""
         return self._each(lambda part: part.residuals, mean, noise)
+
+    def normal_scores(self, mean: Floats, noise: Floats) -> Floats:
+        """Residuals that are standard normal under every kind of noise."""
+        return self._each(lambda part: part.normal_scores, mean, noise)
 
     def quantile(self, q: Floats | float, mean: Floats, noise: Floats) -> Floats:
         return self._each(lambda part: part.quantile, *np.broadcast_arrays(q, mean, noise))

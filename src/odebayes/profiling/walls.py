@@ -54,8 +54,9 @@ def without_walls(landscape: Landscape, walker: Walker, branch: Branch) -> Branc
         return branch
 
     if walled_again:
-        # The bounds still make the end. It is theirs if it has gone a long way with them.
-        escaped = _is_far(walker, free.last_inside()[0][-1].position)
+        # The bounds still make the end. It is theirs if it has gone far with them, or on the flat.
+        end, moved = (each.last_inside()[0][-1].position for each in (walker, free))
+        escaped = _is_far(walker, moved) or (walker.sign * (moved - end) > 0 and rise < FLAT)
     else:
         rise = max(rise, max(node.objective for node in free.path) - walker.best)
         # Without its walls, an open prediction runs towards zero or infinity.

@@ -6,6 +6,7 @@ import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.sampling.diagnostics import LEAST_ESS, LEAST_TAIL_ESS, MOST_RHAT
+from odebayes.sampling.modes import MOST_MODES
 from odebayes.sampling.run import Draws
 from odebayes.wording import listing
 
@@ -36,7 +37,8 @@ def verdict(draws: Draws, names: Sequence[str]) -> str:
         if len(weights) > 1:
             shares = zip(100 * weights, 100 * draws.mode_errors, strict=True)
             listed = ", ".join(f"{weight:.1f} ± {error:.1f}%" for weight, error in shares)
-            sentences.append(f"There are {len(weights)} modes, which hold {listed} of the mass.")
+            count = f"{'at least ' * (len(weights) >= MOST_MODES)}{len(weights)}"
+            sentences.append(f"There are {count} modes, which hold {listed} of the mass.")
     else:
         sentences = _objections(draws, names, figures)
     if draws.failed_share >= NOTABLE_FAILURES:

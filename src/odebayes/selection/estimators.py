@@ -11,6 +11,7 @@ import numpy as np
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Multistart
 from odebayes.sampling.seeds import missing_modes
+from odebayes.sampling.target import Points
 from odebayes.selection import identities
 from odebayes.selection.adaptation import MOST_SCOUTED, Explorer
 from odebayes.selection.annealing import Stalled
@@ -41,11 +42,11 @@ def run_evidence(
     runner: Runner,
     *,
     posterior: Any = None,
-) -> Estimate:
-    """`posterior` is a sampler's `Draws`."""
+) -> tuple[Estimate, Points | None]:
+    """The estimate, and its most likely draw. `posterior` is a sampler's `Draws`."""
     require_proper_priors(problem)
     if not len(problem.space.lower):
-        return Estimate("prior-mean", problem.log_likelihood(np.empty(0)), 0.0, evaluations=1)
+        return Estimate("prior-mean", problem.log_likelihood(np.empty(0)), 0.0, evaluations=1), None
     work = Work(problem, fit.known_points(), options, runner)
     try:
         estimate = _estimate(work, posterior)
@@ -62,14 +63,14 @@ def run_evidence(
     if failures > NOTABLE_FAILURES * solves:
         note = f"The solver failed at {failures / solves:.0%} of the points, which count as zero."
         estimate = replace(estimate, notes=(*estimate.notes, note))
-    return replace(estimate, evaluations=solves, failures=failures)
+    return replace(estimate, evaluations=solves, failures=failures), work.highest
 
 
 def _missing_modes(fit: Multistart, work: Work) -> str | None:
     if reason := missing_modes(fit):
         return reason
     if not (fit.reliable or work.optimum_confirmed):
-        return "Only one start reached the best fit, so a better mode may exist. Run more --starts."
+        return "Too few starts reached the best fit, so a better mode may exist. Run more --starts."
     return None
 
 

@@ -8,6 +8,7 @@ from odebayes.arrays import Floats
 from odebayes.fitting.local import LocalResult, minimize
 from odebayes.fitting.multistart import Multistart
 from odebayes.fitting.objective import Objective
+from odebayes.sampling.target import Points
 from odebayes.tasks import Runner, TaskFailure
 
 MOST_OPTIMA = 10
@@ -18,16 +19,22 @@ def acting_parameters(problem: Any) -> int:
     return int(np.sum(problem.dynamic | problem.incidence.any(axis=0)))
 
 
-def maximum_log_likelihood(problem: Any, fit: Multistart, runner: Runner) -> float:
-    """A fit includes the priors, so its optima are refined without them."""
+def maximum_log_likelihood(
+    problem: Any, fit: Multistart, drawn: Points | None, runner: Runner
+) -> float:
+    """A fit includes the priors, so its optima are refined without them.
+
+    So is the evidence's most likely draw if it beats them, as in a mode that the fit has missed.
+    """
     best = float(fit.starts["log_likelihood"].max())
-    if not np.any(problem.space.has_prior):
-        return best
-    starts = [optimum.x for optimum in fit.optima[:MOST_OPTIMA]]
-    results = runner.map(_without_priors, problem, starts, label="maximum likelihood")
-    return max(
-        best, *(-np.inf if isinstance(r, TaskFailure) else r.log_likelihood for r in results)
-    )
+
+    def refined(starts: list[Floats]) -> float:
+        results = runner.map(_without_priors, problem, starts, label="maximum likelihood")
+        return max([best, *(r.log_likelihood for r in results if not isinstance(r, TaskFailure))])
+
+    if np.any(problem.space.has_prior):
+        best = refined([optimum.x for optimum in fit.optima[:MOST_OPTIMA]])
+    return refined([drawn.x[0]]) if drawn and drawn.log_likelihood[0] > best else best
 
 
 def _without_priors(problem: Any, x: Floats) -> LocalResult:

@@ -134,6 +134,8 @@ class Work:
         self.tally = Tally() + self.scouts.tally if self.scouts else Tally()
         #: Whether tempering from the prior has got about as high as the fit did.
         self.optimum_confirmed = False
+        #: The draw with the highest likelihood so far.
+        self.highest: Points | None = None
         #: What the progress line says is going on.
         self.phase = METHODS[options.method]
         self._cost = max(getattr(problem, "cost", 1.0), 1.0)
@@ -164,7 +166,10 @@ class Work:
 
     def draw(self, atlas: Atlas, count: int) -> Weighted:
         items = [(atlas, len(rows), *self._stream()) for rows in self._portions(count)]
-        return Weighted.join([batch.draws for batch in self._map(_draw, items)])
+        draws = Weighted.join([batch.draws for batch in self._map(_draw, items)])
+        seen = Points.join([draws.points, self.highest]) if self.highest else draws.points
+        self.highest = seen[seen.log_likelihood.argmax(keepdims=True)]
+        return draws
 
     def evaluate(self, x: Floats) -> Points:
         items = [x[rows] for rows in self._portions(len(x))]

@@ -114,11 +114,11 @@ def evidence(
         if stage.saved and (stage.saved.reliable or posterior is None):
             return stage.saved
         tuned = problem.tuned_at(found.x)
-        estimate = run_evidence(tuned, found, options, stage.runner, posterior=posterior)
+        estimate, drawn = run_evidence(tuned, found, options, stage.runner, posterior=posterior)
         result = Evidence.of(
             estimate,
             problem=problem,
-            max_log_likelihood=maximum_log_likelihood(tuned, found, stage.runner),
+            max_log_likelihood=maximum_log_likelihood(tuned, found, drawn, stage.runner),
             parameters=acting_parameters(problem),
             measurements=len(problem.observed),
             best_fit=found.x,

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from odebayes.arrays import Floats
+from odebayes.fitting.multistart import NEARLY_ALL
 from odebayes.stages.group_routes import JointEvidence, JointFit
 from odebayes.stages.groups import Groups, some
 from odebayes.stages.run import Out, improved
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
     from odebayes.report.page import Section
 
-# A group gets the usual number of starts only if fewer than half of these reach its best fit.
+# A group gets the usual number of starts unless nearly all of these reach its best fit.
 FIRST_STARTS = 10
 # A group's distribution enters the pool as this many equally likely values.
 QUANTILES = 1000
@@ -32,7 +33,7 @@ class FitByGroup(Groups):
     def compute(function: Callable[..., Any], problem: "Problem", options: dict[str, Any]) -> Any:
         if options["starts"] is None:
             fit = function(problem, **options | {"starts": FIRST_STARTS})
-            if 2 * fit.repeats >= FIRST_STARTS:
+            if fit.repeats >= NEARLY_ALL * FIRST_STARTS:
                 return fit
         return function(problem, **options)
 
