@@ -11,10 +11,10 @@ from odebayes.sampling.density import Box, Density
 from odebayes.sampling.kernel import Sampler, advance
 from odebayes.sampling.mixture import Mixture
 from odebayes.sampling.target import Tally, Target
+from odebayes.sampling.weights import effective_count, largest_power, resample, tail_shape
 from odebayes.selection import moves, quadrature
 from odebayes.selection.atlas import Atlas, most_normal_chart
 from odebayes.selection.estimate import error_of_sum
-from odebayes.selection.weights import effective_count, largest_power, resample, tail_shape
 
 BOX = Box([0, -3], [4, 3])
 PLAIN, PROBIT = Coordinates.plain(2), Coordinates(BOX.lower, BOX.upper)

@@ -14,9 +14,11 @@ from odebayes.sampling.coordinates import Coordinates
 from odebayes.sampling.mixture import Mixture
 from odebayes.sampling.proposals import Leap, Walk
 from odebayes.sampling.target import Chains, Tally, Target
+from odebayes.sampling.weights import cooled
 from odebayes.tasks import generator
 
 MOST_LEVELS = 25
+OVERLAP = 0.45  # The share of the population that its weights are worth at the next level.
 MOVES = 4  # Per level.
 MOST_PARTICLES = 2000
 MICROSECONDS = 4e6
@@ -57,13 +59,10 @@ def survey(target: Target, expedition: Expedition) -> Survey:
     mixture = Mixture.of(Coordinates.plain(size), np.ones(1), points.x[:1], spread)
     beta, steps = 0.0, np.array([0.7, 0.7])
     for _ in range(MOST_LEVELS):
-        earlier, rise = mixture, _rise(points.log_likelihood, expedition.beta - beta)
-        beta = expedition.beta if rise == expedition.beta - beta else beta + rise
-        weights = np.exp(rise * (points.log_likelihood - points.log_likelihood.max()))
-        weights /= weights.sum()
-        mixture = refine(rng, mixture, points.x, weights, min(40, count // (15 * size)))
-        rows = weights.cumsum().searchsorted((np.arange(count) + 0.5) / count)
-        points = points[rng.permutation(rows)]
+        beta, weights, drawn = cooled(rng, points, beta, OVERLAP, count, expedition.beta)
+        earlier, components = mixture, min(40, count // (15 * size))
+        mixture = refine(rng, mixture, points.x, weights / weights.sum(), components)
+        points = drawn
         chains = Chains(target, points, np.full(count, beta), tally)
         for move in range(MOVES):
             proposal = Walk(mixture) if move % 2 else Leap(mixture, across=True)
@@ -73,13 +72,3 @@ def survey(target: Target, expedition: Expedition) -> Survey:
         if beta == expedition.beta:
             return Survey(points.x, earlier, tally)
     return Survey(None, None, tally)
-
-
-def _rise(log_likelihood: Floats, room: float) -> float:
-    """The largest rise in beta that leaves the weights worth two fifths of their number."""
-    depths = log_likelihood - log_likelihood.max()
-    while True:
-        weights = np.exp(room * depths)
-        if weights.sum() ** 2 >= 0.4 * len(weights) * (weights @ weights):
-            return room
-        room /= 1.25

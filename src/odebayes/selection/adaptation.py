@@ -7,9 +7,9 @@ import numpy as np
 
 from odebayes.arrays import Floats, Indices
 from odebayes.sampling.target import Points
+from odebayes.sampling.weights import effective_count, log_mean
 from odebayes.selection.annealing import WING_TEMPERATURE, Stalled, anneal
 from odebayes.selection.atlas import Atlas, around_modes, fit_atlas
-from odebayes.selection.weights import effective_count, log_mean
 from odebayes.selection.work import Weighted, Work
 
 MOST_SCOUTED = 30  # With more parameters, tempering from the prior takes too many levels.

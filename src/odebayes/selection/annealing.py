@@ -9,8 +9,8 @@ import numpy as np
 
 from odebayes.arrays import Floats
 from odebayes.sampling.target import Points
+from odebayes.sampling.weights import cooled
 from odebayes.selection.atlas import PRIOR, Atlas, fit_atlas
-from odebayes.selection.weights import largest_power, log_mean, resample
 from odebayes.selection.work import Work
 
 MODES_SHARE = 0.15
@@ -61,16 +61,6 @@ def anneal(work: Work, known: Atlas | None, reserve: int = 0) -> list[Level]:
         pool = visited[2::3]
         levels.append(Level(temperature, pool, atlas))
     return levels
-
-
-def cooled(
-    rng: np.random.Generator, pool: Points, temperature: float, overlap: float, count: int
-) -> tuple[float, Floats, Points]:
-    """The next temperature, the weights of `pool` there, and `count` points drawn by them."""
-    step = largest_power(pool.log_likelihood, overlap * len(pool), 1 - temperature)
-    log_weights = step * pool.log_likelihood
-    temperature = 1.0 if step == 1 - temperature else temperature + step
-    return temperature, log_mean(log_weights)[1], pool[resample(rng, log_weights, count)]
 
 
 def guided(work: Work, known: Atlas, level: Atlas, temperature: float) -> Atlas:

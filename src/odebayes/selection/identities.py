@@ -7,11 +7,11 @@ from scipy.special import expit, log_expit
 from odebayes.arrays import Floats
 from odebayes.sampling.coordinates import Coordinates
 from odebayes.sampling.mixture import Mixture
+from odebayes.sampling.weights import effective_count, log_mean, mean_variance
 from odebayes.selection.atlas import PRIOR
 from odebayes.selection.estimate import Estimate
 from odebayes.selection.importance import LEAST_DRAWS
 from odebayes.selection.samples import Sample
-from odebayes.selection.weights import effective_count, log_mean, mean_variance
 from odebayes.selection.work import Work
 
 LEAST_EFFECTIVE = 100

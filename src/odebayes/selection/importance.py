@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from odebayes.arrays import Floats
-from odebayes.selection.adaptation import Explorer, Visit
-from odebayes.selection.atlas import PRIOR, Atlas
-from odebayes.selection.estimate import Estimate
-from odebayes.selection.weights import (
+from odebayes.sampling.weights import (
     HEAVIEST_TAIL,
     effective_count,
     log_mean,
     mean_variance,
     tail_shape,
 )
+from odebayes.selection.adaptation import Explorer, Visit
+from odebayes.selection.atlas import PRIOR, Atlas
+from odebayes.selection.estimate import Estimate
 from odebayes.selection.work import Weighted, Work
 
 LEAST_DRAWS = 4000

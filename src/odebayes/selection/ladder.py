@@ -12,11 +12,11 @@ from odebayes.sampling.copula import Copula, Vine
 from odebayes.sampling.kernel import Kernel, Sampler
 from odebayes.sampling.metropolis import TUNING_STEPS, Metropolis
 from odebayes.sampling.named import named_sampler
+from odebayes.sampling.weights import mean_variance, mixed, resample
 from odebayes.selection.annealing import Level, guided
 from odebayes.selection.atlas import PRIOR, Atlas
 from odebayes.selection.moves import Roam, cycle_for
 from odebayes.selection.quadrature import Moments
-from odebayes.selection.weights import mean_variance, mixed, resample
 from odebayes.selection.work import Work
 
 ROAMING_STEPS = 24

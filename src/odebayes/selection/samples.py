@@ -9,10 +9,10 @@ import numpy as np
 from odebayes.arrays import Floats
 from odebayes.sampling.options import SampleOptions
 from odebayes.sampling.target import Points
+from odebayes.sampling.weights import mixed
 from odebayes.selection.adaptation import Explorer
 from odebayes.selection.atlas import Atlas, fit_atlas
 from odebayes.selection.estimate import Estimate
-from odebayes.selection.weights import mixed
 from odebayes.selection.work import Work
 
 LEAST_SEGMENTS = 20

@@ -15,7 +15,8 @@ from odebayes.arrays import Floats, Indices
 from odebayes.sampling.coordinates import Coordinates, charts, prior_deviations
 from odebayes.sampling.proposals import Charted, Nudge
 from odebayes.sampling.target import Chains, Points, Tally
-from odebayes.selection.annealing import HASTY_OVERLAP, WING_TEMPERATURE, cooled
+from odebayes.sampling.weights import cooled
+from odebayes.selection.annealing import HASTY_OVERLAP, WING_TEMPERATURE
 from odebayes.selection.swarm_moves import Clusters, Differences
 from odebayes.selection.work import Scouts, population_for
 from odebayes.tasks import generator

@@ -14,6 +14,7 @@ from itertools import pairwise
 import numpy as np
 
 from odebayes.arrays import Floats
+from odebayes.sampling.weights import effective_count, log_mean, mean_variance
 from odebayes.selection import quadrature
 from odebayes.selection.annealing import anneal
 from odebayes.selection.atlas import Atlas
@@ -21,7 +22,6 @@ from odebayes.selection.estimate import Estimate, Integrand
 from odebayes.selection.ladder import Ladder
 from odebayes.selection.options import METHODS
 from odebayes.selection.quadrature import Panel
-from odebayes.selection.weights import effective_count, log_mean, mean_variance
 from odebayes.selection.work import Work
 
 LEAST_OVERLAP = 0.005

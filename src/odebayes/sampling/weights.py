@@ -1,9 +1,9 @@
 """Averages of importance weights, their errors, and what tells when not to believe them."""
 
 import numpy as np
-from scipy.optimize import brentq
 
 from odebayes.arrays import Floats, Indices
+from odebayes.sampling.target import Points
 
 HEAVIEST_TAIL = 0.7
 LEAST_EFFECTIVE_PER_CHAIN = 4
@@ -34,6 +34,7 @@ def effective_count(log_weights: Floats) -> float:
 
 def largest_power(log_weights: Floats, ess: float, most: float = 1.0) -> float:
     """The power of the weights, up to `most`, at which they are still worth `ess` draws."""
+    from scipy.optimize import brentq
 
     depths = log_weights - log_weights.max()
 
@@ -41,7 +42,7 @@ def largest_power(log_weights: Floats, ess: float, most: float = 1.0) -> float:
         weights = np.exp(np.exp(log_power) * depths)
         return weights.sum() ** 2 / (weights @ weights) - ess
 
-    if surplus(np.log(most)) >= 0:
+    if most == 0 or surplus(np.log(most)) >= 0:
         return most
     return float(np.exp(brentq(surplus, -740, np.log(most), xtol=0.01)))
 
@@ -51,6 +52,21 @@ def resample(rng: np.random.Generator, log_weights: Floats, count: int) -> Indic
     cumulative = log_mean(log_weights)[1].cumsum()
     grid = (np.arange(count) + rng.random()) / count * cumulative[-1]
     return rng.permutation(cumulative.searchsorted(grid, side="right"))
+
+
+def cooled(
+    rng: np.random.Generator,
+    pool: Points,
+    temperature: float,
+    overlap: float,
+    count: int,
+    final: float = 1.0,
+) -> tuple[float, Floats, Points]:
+    """The next temperature, the weights of `pool` there, and `count` points drawn by them."""
+    step = largest_power(pool.log_likelihood, overlap * len(pool), final - temperature)
+    log_weights = step * pool.log_likelihood
+    temperature = final if step == final - temperature else temperature + step
+    return temperature, log_mean(log_weights)[1], pool[resample(rng, log_weights, count)]
 
 
 def tail_shape(log_weights: Floats) -> float:
