@@ -44,8 +44,7 @@ class Member:
 def group_problem(problem: "Problem", by: str, label: Any, rows: Indices) -> "Problem":
     from odebayes.problem.subsets import keep_measurements
 
-    tables = keep_measurements(problem.tables, rows)
-    return type(problem)(tables, f"{problem.name}, {by} {label}", solver=problem.solver)
+    return problem.derived(keep_measurements(problem.tables, rows), f"{by} {label}")
 
 
 @dataclass(frozen=True, eq=False)
