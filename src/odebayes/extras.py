@@ -19,5 +19,5 @@ def import_extra(module: str) -> Any:
     except ImportError:
         library = module.partition(".")[0]
         raise OdeBayesError(
-            f"This needs {library}: pip install 'odebayes[{_EXTRAS[library]}]'."
+            f"This needs {library}. In a clone of odebayes: pip install '.[{_EXTRAS[library]}]'."
         ) from None

@@ -63,3 +63,14 @@ def test_parts_that_are_sampled_apart_give_the_joint_posterior():
     assert largest_error(posterior.x, quantiles(1.3 * SIGMA)) > 4.5
     correlation = np.corrcoef(posterior.x.reshape(-1, 2).T)[0, 1]
     assert abs(correlation) < 4.5 / np.sqrt(posterior.diagnostics.ess_bulk.min())
+
+
+def test_the_parts_evidences_multiply():
+    problem, grid = twins(), np.linspace(-1, np.log10(3), 40_000)
+    one = stats.norm.pdf(VALUES, np.exp(-np.outer(10**grid, TIMES)), SIGMA).prod(axis=1)
+    fit = ob.fit(problem, starts=2, workers=1)
+    results = [ob.evidence(problem, fit, seed=seed, workers=1) for seed in range(8)]
+    assert all(r.meets(0.05) and "2 parts" in r.verdict for r in results)
+    scores = np.array([(r.log_evidence - 2 * np.log(one.mean())) / r.std_error for r in results])
+    assert stats.chi2.sf(scores @ scores, len(scores)) > 1e-3
+    assert results[0].max_log_likelihood == pytest.approx(2 * np.log(one.max()), abs=1e-4)

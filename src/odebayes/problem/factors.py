@@ -14,6 +14,8 @@ def factors(problem: Problem, x: Floats) -> list[Problem]:
 
     In each, the others' parameters, which have no effect there, are fixed at `x`.
     """
+    if len(problem.space) < 2:
+        return [problem]
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
@@ -33,7 +35,7 @@ def factors(problem: Problem, x: Floats) -> list[Problem]:
         tables = keep_measurements(problem.tables, owners == label)
         listed = tables.frames["parameter"]["parameterId"]
         others = {name: values[name] for name in listed if sets.get(name, label) != label}
-        parts.append(problem.derived(deriving.fix(tables, others)))
+        parts.append(problem.derived(deriving.fix(tables, others), f"part {label + 1} of {count}"))
     # An idle parameter may be in no part's tables.
     return parts if sum(len(part.space) for part in parts) == len(sets) else [problem]
 

@@ -42,12 +42,16 @@ def run_evidence(
     runner: Runner,
     *,
     posterior: Any = None,
+    columns: list[int] | slice = slice(None),
 ) -> tuple[Estimate, Points | None]:
-    """The estimate, and its most likely draw. `posterior` is a sampler's `Draws`."""
+    """The estimate, and its most likely draw.
+
+    `posterior` is a sampler's `Draws`, and `columns` are the problem's among the fit's parameters.
+    """
     require_proper_priors(problem)
     if not len(problem.space.lower):
         return Estimate("prior-mean", problem.log_likelihood(np.empty(0)), 0.0, evaluations=1), None
-    work = Work(problem, fit.known_points(), options, runner)
+    work = Work(problem, fit.known_points()[:, columns], options, runner)
     try:
         estimate = _estimate(work, posterior)
     except Stalled as reason:

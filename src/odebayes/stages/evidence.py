@@ -98,8 +98,10 @@ def evidence(
     `out`, if any. `sampler` supplies the chains of the methods that need some. `rungs` and `power`
     shape a temperature schedule, and `budget` limits the likelihood evaluations.
     """
+    from odebayes.problem.factors import factors
     from odebayes.selection.estimators import require_proper_priors, run_evidence
     from odebayes.selection.maximum import acting_parameters, maximum_log_likelihood
+    from odebayes.selection.product import evidence_apart
 
     options = EvidenceOptions(method, std_error, budget, sampler, rungs, power, seed)
     require_proper_priors(problem)
@@ -114,7 +116,11 @@ def evidence(
         if stage.saved and (stage.saved.reliable or posterior is None):
             return stage.saved
         tuned = problem.tuned_at(found.x)
-        estimate, drawn = run_evidence(tuned, found, options, stage.runner, posterior=posterior)
+        if method == "auto" and len(parts := factors(problem, found.x)) > 1:
+            ids = problem.parameter_ids
+            estimate, drawn = evidence_apart(parts, ids, found, options, stage.runner)
+        else:
+            estimate, drawn = run_evidence(tuned, found, options, stage.runner, posterior=posterior)
         result = Evidence.of(
             estimate,
             problem=problem,
