@@ -13,6 +13,7 @@ from odebayes.selection.estimate import Estimate, error_of_sum
 from odebayes.selection.estimators import run_evidence
 from odebayes.selection.options import EvidenceOptions
 from odebayes.tasks import Runner, generator
+from odebayes.wording import listing
 
 
 def evidence_apart(
@@ -44,14 +45,23 @@ def _sum(parts: list[Estimate]) -> Estimate:
     """It bears the method of the part with the largest error."""
     quadrature = [part.quadrature_error for part in parts]
     error = error_of_sum([part.std_error for part in parts], quadrature)
-    notes = dict.fromkeys(note for part in parts for note in part.notes)
+    notes = _by_part([part.notes for part in parts])
     return Estimate(
         max(parts, key=lambda part: part.std_error).method,
         sum(part.log_evidence for part in parts),
         math.sqrt(max(error**2 - sum(quadrature) ** 2, 0.0)),
         sum(quadrature),
-        doubts=tuple(dict.fromkeys(doubt for part in parts for doubt in part.doubts)),
+        doubts=_by_part([part.doubts for part in parts]),
         notes=(f"It is the sum over {len(parts)} parts that share no parameter.", *notes),
         evaluations=sum(part.evaluations for part in parts),
         failures=sum(part.failures for part in parts),
     )
+
+
+def _by_part(remarks: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """Each sentence once, after the numbers of the parts that it is about."""
+    numbers: dict[str, list[str]] = {}
+    for number, sentences in enumerate(remarks, 1):
+        for sentence in sentences:
+            numbers.setdefault(sentence, []).append(str(number))
+    return tuple(f"Part {listing(which)}. {sentence}" for sentence, which in numbers.items())
