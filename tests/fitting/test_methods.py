@@ -90,7 +90,7 @@ def test_bad_options(line, options, message):
 
 def test_a_missing_library_names_the_extra(line, monkeypatch):
     monkeypatch.setitem(sys.modules, "cma", None)
-    with pytest.raises(ob.OdeBayesError, match=r"odebayes\[optimizers\]"):
+    with pytest.raises(ob.OdeBayesError, match=r"\.\[optimizers\]"):
         ob.fit(line, method="cma-es", starts=1)
 
 

@@ -206,7 +206,7 @@ def test_a_linear_model_needs_no_amici():
 
 
 def test_solvers_that_cannot_be_used_are_refused():
-    with pytest.raises(ob.OdeBayesError, match="auto, cvodes, exact"):
+    with pytest.raises(ob.OdeBayesError, match="auto, cvodes or exact"):
         ob.load("zirconium-hmgu", solver="cvode")
     with pytest.raises(ob.OdeBayesError, match="linear in the states"):
         ob.Problem(pairing().tables, "pairing", solver="exact")

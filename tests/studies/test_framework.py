@@ -26,7 +26,7 @@ def run(out, *flags):
 def test_a_study_writes_its_claims_first_marks_simulated_data_and_resumes(tmp_path, monkeypatch):
     assert run(tmp_path, "--size", "data_sets=3").exit_code == 0
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert page.index("Neither approach is biased") < page.index('class="summary"')
+    assert page.index("Neither approach is biased") < page.index('<section id="section-1"')
     assert "Simulated data." in page
     assert pd.read_csv(tmp_path / "tables/errors.tsv", sep="\t")["simulated"].all()
     (image,) = re.findall(r"image/png;base64,([^\"]+)", page)

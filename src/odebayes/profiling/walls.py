@@ -31,7 +31,8 @@ def without_walls(landscape: Landscape, walker: Walker, branch: Branch) -> Branc
     if isinstance(axis, ParameterAxis):
         firm[axis.index] = True
     walls, free, ending, rise = np.zeros_like(firm), walker, branch.ending, 0.0
-    walled_again = False
+    # Only with no bound left does a prediction show whether it levels off.
+    give, walled_again = _GIVE if isinstance(axis, ParameterAxis) else np.inf, False
     while ending in (CROSSED, LIMIT):
         inside, outer = free.last_inside()
         met = pressing(objective.problem, outer.fit) & ~firm
@@ -41,7 +42,7 @@ def without_walls(landscape: Landscape, walker: Walker, branch: Branch) -> Branc
             break
         if walled_again := not (met & ~walls).any():
             break
-        _give_way(space, outer.fit.x, met & ~walls)
+        _give_way(space, outer.fit.x, met & ~walls, give)
         walls |= met
         # A prediction's nodes carry their spring, and cannot start another walk.
         start = (clear or inside[:1])[-1].fit if isinstance(axis, ParameterAxis) else origin
@@ -72,9 +73,9 @@ def without_walls(landscape: Landscape, walker: Walker, branch: Branch) -> Branc
     )
 
 
-def _give_way(space: "ParameterSpace", x: Floats, chosen: Mask) -> None:
+def _give_way(space: "ParameterSpace", x: Floats, chosen: Mask, decades: float) -> None:
     """Moves the bounds on which the `chosen` parameters of `x` lie."""
-    distance = np.where(space.linear, np.inf, _GIVE * space.large_step(x))
+    distance = np.where(space.linear, np.inf, decades * space.large_step(x))
     space.lower = np.where(chosen & (x == space.lower), space.lower - distance, space.lower)
     space.upper = np.where(chosen & (x == space.upper), space.upper + distance, space.upper)
 
