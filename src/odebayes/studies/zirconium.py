@@ -48,14 +48,7 @@ def run(study: Study) -> Iterator[Part]:
         fitted += fits
 
     comparisons = {
-        (subset, by): ob.compare(
-            problems,
-            by=by,
-            observables=observable,
-            starts=starts,
-            std_error=STD_ERROR,
-            **study.run(f"compare/{observable or 'all'}-{by or POOLED}"),
-        )
+        (subset, by): compared(study, problems, by, observable)
         for subset, observable in SUBSETS.items()
         for by, problems in ((BY, single), (None, pooled))
     }
@@ -84,6 +77,22 @@ def run(study: Study) -> Iterator[Part]:
     yield identifiability(study, profiles)
     place = study.run("icrp-by-investigation")
     yield differences(study, ob.sample(single["ICRP"], by=BY, starts=starts, **place))
+
+
+def compared(study: Study, problems: dict[str, Any], by: str | None, observable: Any) -> Any:
+    """Few starts nearly always do. Where they leave a doubt, it is done again with more."""
+    for suffix, factor in (("", 1), ("-more-starts", 4)):
+        comparison = ob.compare(
+            problems,
+            by=by,
+            observables=observable,
+            starts=factor * study.sizes["starts"],
+            std_error=STD_ERROR,
+            **study.run(f"compare/{observable or 'all'}-{by or POOLED}{suffix}"),
+        )
+        if comparison.reliable:
+            break
+    return comparison
 
 
 def with_fitted_noise(problem: Any, fit: Any) -> Any:
@@ -244,7 +253,7 @@ def differences(study: Study, posteriors: Any) -> Part:
     rows = [(a, b, *stats.ks_2samp(draws[a], draws[b])) for a, b in combinations(draws, 2)]
     table = pd.DataFrame(rows, columns=["first", "second", "distance", "p_value"])
     alike = int((table["p_value"] >= 6e-8).sum())
-    ours = f"p < 6e-8 for all but {alike} of {len(table)} pairs"
+    ours = f"p < 6e-8 in {len(table) - alike} of {len(table)} pairs"
     claim = Claim(
         "Investigations differ",
         "Kolmogorov-Smirnov on θ7 of ICRP: p < 6e-8 for all but one of 120 pairs",
