@@ -254,7 +254,7 @@ def _sensitivity_rtols(accuracy: Accuracy) -> tuple[float, float]:
     if accuracy.follows:
         rtol = min(300 * accuracy.rtol, 3e-6)
         return rtol, 100 * rtol
-    rtol = min(max(10 * accuracy.rtol, 1e-7), 1e-6)
+    rtol = min(10 * accuracy.rtol, 1e-6)
     return rtol, 30 * rtol
 
 
