@@ -154,7 +154,9 @@ def checked_for_gradients(gradients: Callable[[Accuracy], Floats], base: Accurac
         plain = max(min(base.rtol, rtol / 300), TIGHT)
         return replace(base, rtol=plain, sensitivity_rtols=(rtol, 30 * rtol))
 
-    *rungs, finest = map(rung, (1, 10, 100, 1000))
+    # Where values need nearly a tight solve, a few points say little of the gradient elsewhere.
+    delicate = base.rtol < 30 * TIGHT
+    *rungs, finest = map(rung, (1, 10, 100, 1000)[delicate:])
     reference = gradients(finest)
     if not np.isfinite(reference).all():
         return base
