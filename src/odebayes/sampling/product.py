@@ -23,8 +23,7 @@ def run_apart(
     factors: Sequence[Any], ids: list[str], options: SampleOptions, starts: Floats, runner: Runner
 ) -> Draws:
     """`starts` and the draws have the columns `ids`, each of which is in one of the `factors`."""
-    columns = [[ids.index(name) for name in factor.parameter_ids] for factor in factors]
-    seeds = generator(options.seed, 2).integers(2**48, size=len(factors)).tolist()
+    columns, seeds = columns_and_seeds(factors, ids, generator(options.seed, 2))
     parts: list[Draws] = []
     for factor, own, seed in zip(factors, columns, seeds, strict=True):
         target = Target(factor.tuned_at(starts[0, own]))
@@ -55,6 +54,14 @@ def run_apart(
         failed_share=max(part.failed_share for part in parts),
         acceptance=float(np.mean([part.acceptance for part in parts])),
     )
+
+
+def columns_and_seeds(
+    factors: Sequence[Any], ids: list[str], rng: np.random.Generator
+) -> tuple[list[list[int]], list[int]]:
+    """Each factor's places among `ids`, and a seed of its own: one for all would correlate them."""
+    columns = [[ids.index(name) for name in factor.parameter_ids] for factor in factors]
+    return columns, rng.integers(2**48, size=len(factors)).tolist()
 
 
 def _joined(parts: list[Draws], columns: list[list[int]], runner: Runner) -> Trace:

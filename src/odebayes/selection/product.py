@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from odebayes.fitting.multistart import Multistart
+from odebayes.sampling.product import columns_and_seeds
 from odebayes.sampling.target import Points
 from odebayes.selection.estimate import Estimate, error_of_sum
 from odebayes.selection.estimators import run_evidence
@@ -24,8 +25,7 @@ def evidence_apart(
     runner: Runner,
 ) -> tuple[Estimate, Points | None]:
     """As `run_evidence`. The fit has the columns `ids`, each of which is in one of `factors`."""
-    columns = [[ids.index(name) for name in factor.parameter_ids] for factor in factors]
-    seeds = generator(options.seed, 4).integers(2**48, size=len(factors)).tolist()
+    columns, seeds = columns_and_seeds(factors, ids, generator(options.seed, 4))
     # The errors add in squares, and a little is left for the bias of the logs.
     each = options.std_error / math.sqrt(len(factors) * (1 + options.std_error**2))
     parts, drawn = [], []

@@ -1,6 +1,7 @@
 """`ob.open`: the results in a run directory, and their report."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -148,12 +149,13 @@ class Run:
                 continue
             outdated = basis in other["replaces"]
             if basis == other["digest"]:
-                outdated = name == "fit" and folder.name != "profiles" and self._fit_is_improved()
+                outdated = name == "fit" and folder.name != "profiles" and self._fit_is_improved
             if outdated:
                 note = f"This is built on an earlier {name}; run the stage again to update it."
                 return replace(section, verdict=f"{section.verdict} {note}", reliable=False)
         return section
 
+    @cached_property
     def _fit_is_improved(self) -> bool:
         saved = StageFolder(self._directory, "fit").read(self._saved_problem)
         return improved(saved, self.profiles) is not saved
