@@ -11,17 +11,17 @@ import numpy as np
 from odebayes.errors import OdeBayesError
 from odebayes.fitting.multistart import Multistart
 from odebayes.sampling.seeds import missing_modes
-from odebayes.sampling.target import Points
 from odebayes.selection import identities
 from odebayes.selection.adaptation import MOST_SCOUTED, Explorer
 from odebayes.selection.annealing import Stalled
 from odebayes.selection.estimate import Estimate
 from odebayes.selection.importance import importance, prior_mean
 from odebayes.selection.laplace import laplace
+from odebayes.selection.maximum import Peak
 from odebayes.selection.options import METHODS, EvidenceOptions
 from odebayes.selection.samples import Sample, from_sampler, from_walkers, given_sample
 from odebayes.selection.thermodynamic import integrate
-from odebayes.selection.work import Work
+from odebayes.selection.work import Scouts, Work
 from odebayes.tasks import Runner
 
 CHECK_ERROR = 0.05
@@ -42,8 +42,9 @@ def run_evidence(
     runner: Runner,
     *,
     posterior: Any = None,
+    scouts: Scouts | None = None,
     columns: list[int] | slice = slice(None),
-) -> tuple[Estimate, Points | None]:
+) -> tuple[Estimate, Peak | None]:
     """The estimate, and its most likely draw.
 
     `posterior` is a sampler's `Draws`, and `columns` are the problem's among the fit's parameters.
@@ -51,7 +52,7 @@ def run_evidence(
     require_proper_priors(problem)
     if not len(problem.space.lower):
         return Estimate("prior-mean", problem.log_likelihood(np.empty(0)), 0.0, evaluations=1), None
-    work = Work(problem, fit.known_points()[:, columns], options, runner)
+    work = Work(problem, fit.known_points()[:, columns], options, runner, scouts)
     try:
         estimate = _estimate(work, posterior)
     except Stalled as reason:

@@ -1,6 +1,6 @@
 """What AIC, BIC and the likelihood ratio test rest on: the maximum, and a count of parameters."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,10 +8,16 @@ from odebayes.arrays import Floats
 from odebayes.fitting.local import LocalResult, minimize
 from odebayes.fitting.multistart import Multistart
 from odebayes.fitting.objective import Objective
-from odebayes.sampling.target import Points
 from odebayes.tasks import Runner, TaskFailure
 
 MOST_OPTIMA = 10
+
+
+class Peak(NamedTuple):
+    """The draw with the highest likelihood."""
+
+    x: Floats
+    log_likelihood: float
 
 
 def acting_parameters(problem: Any) -> int:
@@ -20,7 +26,7 @@ def acting_parameters(problem: Any) -> int:
 
 
 def maximum_log_likelihood(
-    problem: Any, fit: Multistart, drawn: Points | None, runner: Runner
+    problem: Any, fit: Multistart, drawn: Peak | None, runner: Runner
 ) -> float:
     """A fit includes the priors, so its optima are refined without them.
 
@@ -34,7 +40,7 @@ def maximum_log_likelihood(
 
     if np.any(problem.space.has_prior):
         best = refined([optimum.x for optimum in fit.optima[:MOST_OPTIMA]])
-    return refined([drawn.x[0]]) if drawn and drawn.log_likelihood[0] > best else best
+    return refined([drawn.x]) if drawn and drawn.log_likelihood > best else best
 
 
 def _without_priors(problem: Any, x: Floats) -> LocalResult:

@@ -9,9 +9,9 @@ import numpy as np
 
 from odebayes.fitting.multistart import Multistart
 from odebayes.sampling.product import columns_and_seeds
-from odebayes.sampling.target import Points
 from odebayes.selection.estimate import Estimate, error_of_sum
 from odebayes.selection.estimators import run_evidence
+from odebayes.selection.maximum import Peak
 from odebayes.selection.options import EvidenceOptions
 from odebayes.tasks import Runner, generator
 from odebayes.wording import listing
@@ -23,7 +23,7 @@ def evidence_apart(
     fit: Multistart,
     options: EvidenceOptions,
     runner: Runner,
-) -> tuple[Estimate, Points | None]:
+) -> tuple[Estimate, Peak | None]:
     """As `run_evidence`. The fit has the columns `ids`, each of which is in one of `factors`."""
     columns, seeds = columns_and_seeds(factors, ids, generator(options.seed, 4))
     # The errors add in squares, and a little is left for the bias of the logs.
@@ -36,9 +36,8 @@ def evidence_apart(
         drawn += [best] if best else []
     if len(drawn) < len(factors):
         return _sum(parts), None
-    x = np.hstack([best.x for best in drawn])[:, np.argsort(np.concatenate(columns))]
-    densities = np.sum([(best.log_likelihood, best.log_prior) for best in drawn], axis=0)
-    return _sum(parts), Points(x, x[:, :0], *densities)
+    x = np.concatenate([best.x for best in drawn])[np.argsort(np.concatenate(columns))]
+    return _sum(parts), Peak(x, sum(best.log_likelihood for best in drawn))
 
 
 def _sum(parts: list[Estimate]) -> Estimate:

@@ -16,6 +16,7 @@ from odebayes.sampling.run import Draws, run
 from odebayes.sampling.seeds import Candidates, Seeds, find_seeds
 from odebayes.sampling.target import Points, Tally, Target
 from odebayes.selection.atlas import Atlas, around_modes
+from odebayes.selection.maximum import Peak
 from odebayes.selection.moves import Roam, cycle_for
 from odebayes.selection.options import METHODS, EvidenceOptions
 from odebayes.tasks import Runner, TaskFailure, generator
@@ -70,8 +71,8 @@ class Curvature:
 
 
 @dataclass(frozen=True, eq=False)
-class Scouts(Runner):
-    """Runs the tasks of a problem for which a population has already come from the prior.
+class Scouts:
+    """A population that has already come from the prior to the posterior.
 
     `warm` is where it was under a flatter posterior.
     """
@@ -125,17 +126,22 @@ class Work:
     """One estimate's problem, options, random streams and expenses."""
 
     def __init__(
-        self, problem: Any, starts: Floats, options: EvidenceOptions, runner: Runner
+        self,
+        problem: Any,
+        starts: Floats,
+        options: EvidenceOptions,
+        runner: Runner,
+        scouts: Scouts | None = None,
     ) -> None:
         self.problem, self.space, self.options = problem, problem.space, options
         self.size = len(problem.space.lower)
         self.rng = generator(options.seed, 2)
-        self.scouts = runner if isinstance(runner, Scouts) else None
-        self.tally = Tally() + self.scouts.tally if self.scouts else Tally()
+        self.scouts = scouts
+        self.tally = Tally() + scouts.tally if scouts else Tally()
         #: Whether tempering from the prior has got about as high as the fit did.
         self.optimum_confirmed = False
         #: The draw with the highest likelihood so far.
-        self.highest: Points | None = None
+        self.highest: Peak | None = None
         #: What the progress line says is going on.
         self.phase = METHODS[options.method]
         self._cost = max(getattr(problem, "cost", 1.0), 1.0)
@@ -167,8 +173,9 @@ class Work:
     def draw(self, atlas: Atlas, count: int) -> Weighted:
         items = [(atlas, len(rows), *self._stream()) for rows in self._portions(count)]
         draws = Weighted.join([batch.draws for batch in self._map(_draw, items)])
-        seen = Points.join([draws.points, self.highest]) if self.highest else draws.points
-        self.highest = seen[seen.log_likelihood.argmax(keepdims=True)]
+        best = draws.points.log_likelihood.argmax()
+        if not self.highest or draws.points.log_likelihood[best] >= self.highest.log_likelihood:
+            self.highest = Peak(draws.points.x[best], draws.points.log_likelihood[best])
         return draws
 
     def evaluate(self, x: Floats) -> Points:

@@ -19,6 +19,7 @@ from odebayes.stages.run import Out, fit_for, open_stage, require_result_of, sav
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
     from odebayes.report.page import Section
+    from odebayes.selection.work import Scouts
     from odebayes.stages.fit import Fit
 
 
@@ -91,6 +92,7 @@ def evidence(
     workers: int | None = None,
     executor: Any = None,
     out: Out = None,
+    _scouts: "Scouts | None" = None,
 ) -> Evidence:
     """The natural log of the marginal likelihood, to the requested `std_error`.
 
@@ -120,7 +122,9 @@ def evidence(
             ids = problem.parameter_ids
             estimate, drawn = evidence_apart(parts, ids, found, options, stage.runner)
         else:
-            estimate, drawn = run_evidence(tuned, found, options, stage.runner, posterior=posterior)
+            estimate, drawn = run_evidence(
+                tuned, found, options, stage.runner, posterior=posterior, scouts=_scouts
+            )
         result = Evidence.of(
             estimate,
             problem=problem,

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from odebayes.tasks import Runner
+
 if TYPE_CHECKING:
     from odebayes.problem.stacks import Stack
 
@@ -47,8 +49,8 @@ class JointEvidence(JointRoute):
     def run(self, stack: "Stack", seeds: Sequence[int], finishes: Sequence[Finish]) -> list[Any]:
         from odebayes.selection.swarm import scout
 
-        short = {"method": "importance", "budget": JOINT_BUDGET}
+        short = {"method": "importance", "budget": JOINT_BUDGET, "executor": Runner()}
         return [
-            scouts and finish(short | {"executor": scouts})
+            scouts and finish(short | {"_scouts": scouts})
             for scouts, finish in zip(scout(stack, seeds), finishes, strict=True)
         ]

@@ -28,10 +28,15 @@ class Groupable[**P, R](Protocol):
 
 
 def by_group[**P, R](kind: type[Groups]) -> Callable[[Callable[P, R]], Groupable[P, R]]:
-    """For a function of the problem and then, if it builds on one, a `fit` or a `posterior`."""
+    """For a function of the problem and then, if it builds on one, a `fit` or a `posterior`.
+
+    Arguments whose names start with an underscore are for the joint routes, and are hidden.
+    """
 
     def decorate(function: Callable[P, R]) -> Any:
-        signature = inspect.signature(function)
+        whole = inspect.signature(function)
+        public = [p for name, p in whole.parameters.items() if not name.startswith("_")]
+        signature = whole.replace(parameters=public)
 
         @wraps(function)
         def stage(*args: Any, by: str | None = None, **kwargs: Any) -> Any:
@@ -43,9 +48,7 @@ def by_group[**P, R](kind: type[Groups]) -> Callable[[Callable[P, R]], Groupable
             return _run(kind, stage, given[0] if by is None else by, dict(bound.arguments))
 
         option = inspect.Parameter("by", inspect.Parameter.KEYWORD_ONLY, default=None)
-        vars(stage)["__signature__"] = signature.replace(
-            parameters=[*signature.parameters.values(), option]
-        )
+        vars(stage)["__signature__"] = signature.replace(parameters=[*public, option])
         stage.__doc__ = f"{inspect.getdoc(function)}\n\n{_DOC}"
         return stage
 
