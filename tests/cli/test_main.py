@@ -9,6 +9,7 @@ from problems import curve, parameter, write
 
 import odebayes as ob
 from odebayes.cli.main import application, main
+from odebayes.report import fit as fit_figures
 from odebayes.workflow import toolchain
 
 
@@ -47,6 +48,26 @@ def test_every_command_has_help_and_is_in_the_manual(odebayes, name):
     assert status == 0
     assert f"Usage: odebayes {name}" in text
     assert f"\n| `{name}" in (Path(__file__).parents[2] / "docs/command-line.md").read_text("utf-8")
+
+
+def test_a_command_draws_only_what_has_changed(odebayes, tmp_path, monkeypatch):
+    bent = curve("a * time", [parameter("a", 2, 0.1, 10)], [1, 2, 3], [1, 4, 9], noise=0.1)
+    problem, out, drawn = write(bent, tmp_path), tmp_path / "run", []
+    section = fit_figures.section
+    monkeypatch.setattr(fit_figures, "section", lambda *args: drawn.append(1) or section(*args))
+
+    def page_after(*arguments):
+        assert "Take care. The model misses" in odebayes(*arguments, problem, "--out", out)[1]
+        return (out / "report.html").read_text("utf-8")
+
+    page_after("fit", "--starts", 3)
+    page = page_after("profile")
+    assert len(drawn) == 1 and page.count("<img") == 5
+    assert ob.open(out).report(tmp_path / "anew.html").read_text("utf-8") == page
+    (out / ".report/profiles.json").write_text("{")
+    page = page_after("fit", "--starts", 4)
+    assert "4 of 4 starts" in page and "built on an earlier fit" in page
+    assert "built on an earlier fit" not in page_after("profile")
 
 
 def test_fit_reports_and_says_whether_it_is_reliable(odebayes, yaml, tmp_path):

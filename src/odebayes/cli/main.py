@@ -1,5 +1,7 @@
 """Finds the commands, and turns how one ends into an exit status."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import signal
@@ -68,6 +70,10 @@ def _stop(number: int, _: object) -> None:
 def main() -> None:
     signal.signal(signal.SIGINT, _stop)
     signal.signal(signal.SIGTERM, _stop)
+    # The libraries' objects are no garbage, yet looking through them takes half a second
+    # while they are imported, and as long again when Python exits.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     try:
         application()(prog_name="odebayes")
     except OdeBayesError as error:

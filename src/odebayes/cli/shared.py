@@ -71,19 +71,20 @@ Equilibrate = Annotated[
 ]
 
 
-def finish(out: Path, *results: Any) -> None:
-    """Prints `results`, writes the report of all that `out` holds, and sets the exit status."""
+def finish(out: Path, result: Any) -> None:
+    """Prints a stage's result, and concludes."""
+    print(result, end="\n\n", flush=True)
+    conclude(out, result)
+
+
+def conclude(out: Path, *results: Any) -> None:
+    """Writes the report of all that `out` holds, repeats its cautions and sets the exit status."""
+    from odebayes.stages.reporting import report_run
     from odebayes.stages.saved import Run
 
-    for result in results:
-        print(result, end="\n\n", flush=True)
-    conclude(Run(out).report(), *results)
-
-
-def conclude(report: Path, *results: Any) -> None:
-    """The last lines of a command, and its exit status."""
-    for caution in filter(None, (result.caution for result in results)):
+    run = Run(out, results[0].problem)
+    for caution in filter(None, (section.caution for section in report_run(run))):
         print(f"Take care. {caution}", end="\n\n")
-    print(f"Report: {report.absolute()}")
+    print(f"Report: {run.path.absolute() / 'report.html'}")
     if not all(result.reliable for result in results):
         raise typer.Exit(UNRELIABLE)

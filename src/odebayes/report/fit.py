@@ -36,6 +36,7 @@ def plot(problem: "Problem", multistart: "Multistart", kind: str = "data") -> st
 
 
 def section(problem: "Problem", multistart: "Multistart") -> Section:
+    problem = problem.tuned_at(multistart.x)
     scores = normal_scores(problem, multistart.x)
     misfit = by_observable(problem, scores)
     blocks: list[Block] = [

@@ -7,11 +7,13 @@ import math
 import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,6 +41,12 @@ class Picture:
     figure: Figure
     caption: str = ""
 
+    @cached_property
+    def png(self) -> bytes:
+        from odebayes.report.style import png
+
+        return png(self.figure)
+
 
 @dataclass(frozen=True)
 class Details:
@@ -48,7 +56,7 @@ class Details:
     blocks: Sequence[Block]
 
 
-# A string is a paragraph of plain text.
+# A string is a paragraph of plain text, unless `as_markup` has made it.
 type Block = str | Heading | Table | Picture | Details
 
 
@@ -83,6 +91,34 @@ def write_report(
     `facts`, such as the seed and library versions, are listed at the end. The blocks of `opening`
     come before the verdicts, and those of `overview` after them.
     """
+    page = (
+        _environment()
+        .get_template("page.html")
+        .render(
+            title=title,
+            sections=sections,
+            unreliable=[s for s in sections if s.reliable is not None and not s.reliable],
+            simulated=simulated,
+            facts=facts or {},
+            opening=opening,
+            subtitle=subtitle,
+            overview=overview,
+        )
+    )
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8")
+    return path
+
+
+def as_markup(blocks: Sequence[Block]) -> Markup:
+    """One block of HTML that stands for `blocks`, with their figures drawn."""
+    macros: Any = _environment().get_template("blocks.html").module
+    return macros.show(blocks)
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("odebayes.report", "."),
         autoescape=True,
@@ -92,20 +128,7 @@ def write_report(
     )
     environment.filters.update(cell=_cell, classes=_classes, image=_image, with_index=_with_index)
     environment.globals.update(kind=lambda block: type(block).__name__, long=LONGEST_OPEN_TABLE)
-    page = environment.get_template("page.html").render(
-        title=title,
-        sections=sections,
-        unreliable=[s for s in sections if s.reliable is not None and not s.reliable],
-        simulated=simulated,
-        facts=facts or {},
-        opening=opening,
-        subtitle=subtitle,
-        overview=overview,
-    )
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page, encoding="utf-8")
-    return path
+    return environment
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -144,10 +167,10 @@ def _classes(frame: pd.DataFrame) -> list[str]:
     return [of(column) for _, column in frame.items()]
 
 
-def _image(figure: Figure) -> dict[str, object]:
-    from odebayes.report.style import WIDTH, png
+def _image(picture: Picture) -> dict[str, object]:
+    from odebayes.report.style import WIDTH
 
     return {
-        "data": base64.b64encode(png(figure)).decode(),
-        "percent": round(min(100, 100 * figure.get_figwidth() / WIDTH)),
+        "data": base64.b64encode(picture.png).decode(),
+        "percent": round(min(100, 100 * picture.figure.get_figwidth() / WIDTH)),
     }

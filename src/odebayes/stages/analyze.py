@@ -8,6 +8,7 @@ from odebayes.sampling.options import SampleOptions
 from odebayes.stages.fit import fit as run_fit
 from odebayes.stages.predict import predict
 from odebayes.stages.profile import profile
+from odebayes.stages.reporting import report_run
 from odebayes.stages.result import Result
 from odebayes.stages.run import saved_result
 from odebayes.stages.sample import sample
@@ -42,7 +43,7 @@ def analyze(
     def finished[R: Result](result: R, worth_reporting: bool = False) -> R:
         on_result(result)
         if worth_reporting:
-            Run(out).report()
+            report_run(Run(out, problem))
         return result
 
     fit = saved_result("fit", problem, out) if starts is None and by is None else None
@@ -58,4 +59,4 @@ def analyze(
         sample(problem, None if by else profiles, method, by=by, **effort, **common)
     )
     finished(predict(problem, posterior, **common), worth_reporting=True)
-    return Run(out)
+    return Run(out, problem)

@@ -1,19 +1,14 @@
-"""`ob.open`: the results in a run directory, and their report."""
+"""`ob.open`: the results in a run directory."""
 
-from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from odebayes.stages.result import as_html
 from odebayes.stages.run import improved
-from odebayes.workflow.directory import RunDirectory, StageFolder
-from odebayes.workflow.files import replacing
+from odebayes.workflow.directory import RunDirectory, StageFolder, is_unfinished
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from odebayes.report.page import Section
 
 # In the report's order. A stage may have a number after its name; others follow these.
 STAGES = (
@@ -34,12 +29,15 @@ STAGES = (
 class Run:
     """The results saved in a run directory. Each is read on first use, and is None if absent."""
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path | str, problem: Any = None) -> None:
+        """`problem` is the run's own, from a caller who has loaded it already."""
         self._directory = RunDirectory(path)
-        self._about = self._directory.manifest()["problem"]
         self._saved_problem = self._directory.problem()
+        about = self._directory.manifest()["problem"]
+        if self._saved_problem and getattr(problem, "fingerprint", None) == about["fingerprint"]:
+            self._saved_problem.loaded = problem
         self.path = self._directory.path
-        self.name = self._about["name"] or self.path.absolute().name
+        self.name = about["name"] or self.path.absolute().name
 
     @property
     def problem(self) -> Any:
@@ -106,70 +104,14 @@ class Run:
 
     def report(self, path: Path | str | None = None) -> Path:
         """Writes the report of all that is saved, by default to report.html in the run."""
-        from odebayes.report import overview
-        from odebayes.report.page import Section, write_report
+        from odebayes.stages.reporting import report_run
 
-        sections = []
-        facts: dict[str, object] = {}
-        versions: dict[str, object] = {}
-        for name in self.stages:
-            folder = StageFolder(self._directory, name)
-            if (result := getattr(self, name)) is not None:
-                sections.append(self._dated(result.section(), folder))
-            if self._unfinished(name):
-                title = f"{name.capitalize().replace('_', ' ')}, in progress"
-                verdict = (
-                    f"This stage has not finished; {folder.tasks.count():,} of its tasks are "
-                    "saved. If it is no longer running, the same command resumes it."
-                )
-                sections.append(Section(title, verdict, False))
-            if settings := folder.settings():
-                facts[f"Options of {name}"] = _listed(settings["options"], "=")
-                versions["Versions"] = _listed(settings["versions"][-1], " ")
-        target = self.path / "report.html" if path is None else Path(path)
-        simulated = self._about["simulated"]
-        with replacing(target) as partial:
-            write_report(
-                partial,
-                self.name,
-                sections,
-                simulated=simulated,
-                facts=facts | versions,
-                subtitle=overview.size(self.problem) if self.fit is not None else "",
-                overview=overview.blocks(self.parameters, self.profiles, self.posterior),
-            )
-        return target
-
-    def _dated(self, section: "Section", folder: StageFolder) -> "Section":
-        """Marks a section whose input has been replaced since, by more starts or by a profile."""
-        basis = (folder.result_settings() or {}).get("basis")
-        for name in self.stages:
-            other = StageFolder(self._directory, name).result_settings()
-            if not other:
-                continue
-            outdated = basis in other["replaces"]
-            if basis == other["digest"]:
-                outdated = name == "fit" and folder.name != "profiles" and self._fit_is_improved
-            if outdated:
-                note = f"This is built on an earlier {name}; run the stage again to update it."
-                return replace(section, verdict=f"{section.verdict} {note}", reliable=False)
-        return section
-
-    @cached_property
-    def _fit_is_improved(self) -> bool:
-        saved = StageFolder(self._directory, "fit").read(self._saved_problem)
-        return improved(saved, self.profiles) is not saved
+        report_run(self, path, redraw=True)
+        return Path(path or self._directory.report)
 
     def _unfinished(self, name: str) -> bool:
         folder = StageFolder(self._directory, name)
-        asked, answered = folder.settings(), folder.result_settings()
-        return not asked or not answered or asked["options"] != answered["options"]
-
-
-def _listed(values: dict[str, Any], joint: str) -> str:
-    return ", ".join(
-        f"{key}{joint}{value}" for key, value in values.items() if value not in (None, "", [])
-    )
+        return is_unfinished(folder.settings(), folder.result_settings())
 
 
 def open(path: Path | str) -> Run:

@@ -78,8 +78,9 @@ class Study:
     def figure(self, name: str, figure: style.Figure, caption: str = "") -> Block:
         if self.simulated:
             figure.text(1, 0.985, "Simulated data ", ha="right", va="top", size=8, color=style.GREY)
-        write_bytes(self.out / "figures" / f"{name}.png", style.png(figure))
-        return Picture(figure, caption)
+        picture = Picture(figure, caption)
+        write_bytes(self.out / "figures" / f"{name}.png", picture.png)
+        return picture
 
 
 def draw_band(ax: Any, along: Any, band: pd.DataFrame, color: str) -> None:

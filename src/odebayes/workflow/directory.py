@@ -34,6 +34,7 @@ class RunDirectory:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path).expanduser()
         self.inputs = self.path / "inputs"
+        self.report = self.path / "report.html"
 
     def manifest(self) -> dict[str, Any]:
         manifest = read_json(self.path / "run.json")
@@ -55,7 +56,7 @@ class RunDirectory:
             self.path.mkdir(parents=True, exist_ok=True)
         with _locked(self.path / ".lock", seconds=60):
             if not (self.path / "run.json").exists():
-                refuse_existing([self.inputs, self.path / "report.html"], "run")
+                refuse_existing([self.inputs, self.report], "run")
                 about = describe_problem(problem)
                 write_json(self.path / "run.json", {"format": FORMAT, "problem": about})
             self._check(problem)
@@ -109,6 +110,8 @@ class StageFolder:
         self.name = name
         self.path = run.path / name
         self.tasks = TaskStore(self.path / "tasks")
+        #: Its part of the report, as last drawn.
+        self.section = run.path / ".report" / f"{name}.json"
 
     def settings(self) -> dict[str, Any] | None:
         """What the stage was last asked to do."""
@@ -183,6 +186,11 @@ class StageFolder:
         folder = self.run.path / "superseded"
         folder.mkdir(exist_ok=True)
         return next(p for n in count(1) if not (p := folder / f"{self.name}-{n}").exists())
+
+
+def is_unfinished(asked: dict[str, Any] | None, answered: dict[str, Any] | None) -> bool:
+    """From a stage's `settings` and `result_settings`."""
+    return not asked or not answered or asked["options"] != answered["options"]
 
 
 def result_digest(result: object) -> str:

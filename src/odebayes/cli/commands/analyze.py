@@ -54,4 +54,4 @@ def command(
     for result in results:
         if not result.reliable:
             print(result.headline(), end="\n\n")
-    conclude(run.path / "report.html", *results)
+    conclude(out, *results)
