@@ -167,6 +167,55 @@ def test_headings_keep_conditions_apart_that_it_cannot_fill_in(header, tmp_path)
     assert rows["simulationConditionId"].value_counts().to_dict() == {"low": 8, "high": 8}
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        (",dose 2 nM,,dose 6 nM,", "", "time,A,A,A,A"),
+        (",dose 2 nM,,dose 6 nM,", "Blot 3", "time,A,A,A,A"),
+        (",dose 2 nM,,dose 6 nM,", ",rep 1,rep 2,rep 1,rep 2", "time,A,A,A,A"),
+        (",dose 2 nM,,dose 6 nM,", "time,A,,A,", ",rep 1,rep 2,rep 1,rep 2"),
+        (",dose 2 nM,,dose 6 nM,", "time,A,A,A,A", "h,nM,nM,nM,nM"),
+        ("Experiment 3,,,Anna", "time,dose 2 nM,,dose 6 nM,", ",A,A,A,A"),
+        (",Operator,Anna", "", ",dose 2 nM,,dose 6 nM,", "time,A,A,A,A"),
+    ],
+)
+def test_headings_hold_across_a_third_row(header, tmp_path):
+    (tmp_path / "data.csv").write_text(sheet(*header, values=SIDE_BY_SIDE))
+    problem = ob.init(CHAIN, tmp_path / "data.csv")
+    assert problem.conditions["dose"].tolist() == [2, 6]
+    assert len(problem.observed) == 16 and fits_exactly(problem)
+
+
+@pytest.mark.parametrize(
+    ("header", "conditions"),
+    [
+        ((",WT,,KO,", ",low,high,low,high"), ["WT low", "WT high", "KO low", "KO high"]),
+        (("Operator,Anna,Date,12 March", ""), ["experiment"]),
+    ],
+)
+def test_rows_of_headings_combine_and_remarks_are_none(header, conditions, tmp_path):
+    (tmp_path / "data.csv").write_text(sheet(*header, "time,A,A,A,A", values=SIDE_BY_SIDE))
+    problem = ob.init(CHAIN, tmp_path / "data.csv")
+    assert problem.conditions["conditionName"].tolist() == conditions
+    assert len(problem.observed) == 16
+
+
+def test_a_measurement_under_no_heading_is_refused(tmp_path):
+    (tmp_path / "data.csv").write_text(sheet(",,low,,high", "time,A,A,A,A", values=SIDE_BY_SIDE))
+    with pytest.raises(ob.OdeBayesError, match="column 2, 'A', is under no heading"):
+        ob.init(CHAIN, tmp_path / "data.csv")
+    # Start values are common to the conditions, and no measurement.
+    values = [TIMES, 0 * A, A, A]
+    (tmp_path / "data.csv").write_text(sheet(",,low,high", "time,B,A,A", values=values))
+    assert len(ob.init(CHAIN, tmp_path / "data.csv", sets={"B": "B"}).observed) == 8
+
+
+def test_labels_that_differ_by_a_slip_are_named(capsys):
+    ob.init(CHAIN, WIDE.assign(subject=["Mouse 1", "mouse1", "Mouse 1.", "Mouse 10"]))
+    said = " ".join(capsys.readouterr().out.split())
+    assert "'Mouse 1', 'mouse1' and 'Mouse 1.' are NOT taken as the same" in said
+
+
 def test_a_control_has_none_of_what_the_others_get():
     table = pd.DataFrame({"time": TIMES, "A control": 0 * A, "A 2 nM dose": A})
     assert fits_exactly(ob.init(CHAIN, table))

@@ -63,6 +63,15 @@ def is_spread(label: str) -> bool:
     return bool(_SPREAD.fullmatch(key(label))) or spread_in_brackets(label)
 
 
+def is_replicate(label: str) -> bool:
+    return bool(re.fullmatch(r"(r|rep|replicate)_?\d+", _folded(label)))
+
+
+def apart_from_slips(label: str) -> str:
+    """The same for labels that differ only as slips of typing do."""
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+
+
 def spread_in_brackets(label: str) -> bool:
     return any(re.fullmatch(_ERROR, _folded(part)) for part in bracketed(label))
 

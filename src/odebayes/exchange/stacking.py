@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pandas as pd
 
+from odebayes.errors import OdeBayesError
 from odebayes.exchange import names
 from odebayes.exchange.layout import Hints, mostly_numbers
 from odebayes.exchange.vocabulary import Vocabulary
@@ -30,6 +31,7 @@ def stacked(table: pd.DataFrame, vocabulary: Vocabulary, hints: Hints) -> pd.Dat
     if not conditions:
         result = table.set_axis(labels, axis=1)
     else:
+        _require_headings(table, columns, vocabulary, hints)
         blocks = [_block(table, columns, condition) for condition in conditions]
         result = pd.concat(blocks).fillna("").droplevel(1, axis=1)
     result.attrs = table.attrs | {"headings": conditions}
@@ -61,6 +63,30 @@ def _suits(columns: Columns, hints: Hints) -> bool:
     return measured <= known and set(map(names.key, hints.ignore)) <= set(keys.values())
 
 
+def _require_headings(
+    table: pd.DataFrame, columns: Columns, vocabulary: Vocabulary, hints: Hints
+) -> None:
+    """A measurement under no heading would count once for each condition."""
+    others = {names.key(name or "") for name in (hints.time, *hints.sets, *hints.ignore)}
+    for j, (name, condition) in columns.items():
+        loose = condition is None and names.key(name) not in others
+        if loose and vocabulary.measured(name) and mostly_numbers(table.iloc[:, j].tolist()):
+            raise OdeBayesError(
+                f"{table.attrs['source']}: column {j + 1}, {name!r}, is under no heading, so its "
+                "condition is not known. Write each heading above the first of its columns."
+            )
+
+
+def _looks_merged(row: dict[int, str]) -> bool:
+    """Titles and remarks start in the first column, or stand side by side."""
+    return len(row) > 1 and 0 not in row and not any(j + 1 in row for j in row)
+
+
+def _within(heading: str, lower: str | None) -> str:
+    """The condition that a heading and the one below it name together."""
+    return heading if lower is None or names.is_replicate(lower) else f"{heading} {lower}"
+
+
 class _Headings:
     def __init__(self, table: pd.DataFrame, vocabulary: Vocabulary, hints: Hints) -> None:
         self.vocabulary, self.hints, self.attrs = vocabulary, hints, table.attrs
@@ -71,15 +97,29 @@ class _Headings:
 
     def read(self) -> Columns:
         columns: Columns = {j: (label, None) for j, label in enumerate(self.labels)}
-        spanned = self._under_the_header() or self._under_the_row_above()
+        spanned = self._under_the_header()
+        columns, found = self._headed(columns, spanned), bool(spanned)
+        for distance, row in enumerate(self.attrs.get("above", ())):
+            # Only the row right above a plain header is more likely to hold headings than remarks.
+            if _looks_merged(row) or not (distance or found):
+                self.labels = [name for name, _ in columns.values()]
+                columns = self._headed(columns, self._under(row))
+        if all(condition is None for _, condition in columns.values()):
+            return columns | self._within_names({j: name for j, (name, _) in columns.items()})
+        return columns
+
+    def _headed(self, columns: Columns, spanned: Spanned) -> Columns:
+        """With one more row of headings, which add to the conditions or else to the names."""
         data = [j for j in spanned if self._is_data(j, spanned[j][1])]
         if conditions := self._as_conditions(spanned, data):
-            return columns | conditions
-        columns |= {j: (" ".join(spanned[j]).strip(), None) for j in data}
-        return columns | self._within_names({j: name for j, (name, _) in columns.items()})
+            return columns | {
+                j: (name, _within(heading, columns[j][1]))
+                for j, (name, heading) in conditions.items()
+            }
+        return columns | {j: (" ".join(spanned[j]).strip(), columns[j][1]) for j in data}
 
-    def _as_conditions(self, spanned: Spanned, data: list[int]) -> Columns:
-        """The columns under each heading, unless the headings say what is measured."""
+    def _as_conditions(self, spanned: Spanned, data: list[int]) -> dict[int, tuple[str, str]]:
+        """Each column's name and heading, unless the headings say what is measured."""
         headings = {spanned[j][0] for j in data}
         observed = set(map(names.key, self.hints.observe))
         if len(headings) < 2 or any(
@@ -112,10 +152,9 @@ class _Headings:
         }
         return {k: (named[j], below.get(k, "") * (j in varied)) for j in spans for k in spans[j]}
 
-    def _under_the_row_above(self) -> Spanned:
+    def _under(self, above: dict[int, str]) -> Spanned:
         """The same for a row above the header, unless that is only a title."""
-        above, vocabulary = self.attrs.get("above", {}), self.vocabulary
-        spans = self._spans(above)
+        spans, vocabulary = self._spans(above), self.vocabulary
         data = {k: label for k, label in enumerate(self.labels) if self._is_data(k, label)}
         contents = {
             j: sorted(names.without_replicate(data[k]) for k in span if k in data)

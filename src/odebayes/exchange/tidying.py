@@ -121,10 +121,23 @@ class _Tidier:
         if layout.filled:
             filled = listing([repr(layout.labels[j]) for j in layout.filled])
             self.notes.append(f"Each entry of {filled} holds until the time starts anew.")
+        for column in (layout.condition, layout.group):
+            if column is not None:
+                self.note_slips(column)
         if commas := sorted(text for text in self.spelt if "," in text):
             self.notes.append(f"Numbers such as {commas[0]} are read as {self.spelt[commas[0]]}.")
         if skipped := empty_cells + empty_rows * len(layout.values):
             self.notes.append(f"Measurements that are empty or NA are left out: {skipped:,}.")
+
+    def note_slips(self, column: int) -> None:
+        alike: dict[str, list[str]] = {}
+        for label in dict.fromkeys(self.layout.cells[column]):
+            alike.setdefault(names.apart_from_slips(label), []).append(repr(label))
+        if sets := [listing(labels) for labels in alike.values() if len(labels) > 1]:
+            self.notes.append(
+                f"In {self.layout.labels[column]!r}, {'; '.join(sets[:3])} are NOT taken as the "
+                "same. If they are, spell them alike."
+            )
 
     def time_factor(self, unit_seconds: float | None) -> float:
         label = self.layout.labels[self.layout.time]

@@ -15,6 +15,8 @@ from odebayes.problem.tables import COLUMNS, Faults, as_text, holds_values, ungu
 
 type Rows = list[list[str]]
 
+# The rows above a header that may head its columns.
+_HEADINGS = 3
 _DECISIVE = re.compile("[Pp]rior|Distribution|Transformation|Parameters|Placeholders|preeq|nominal")
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|median|sd|sem|stdev):?")
 
@@ -87,8 +89,8 @@ def read_data_table(path: Path, weight: Callable[[str], int], sheet: str | None)
     """A table of numbers. `weight` says how surely a text is the name of a column of numbers.
 
     Columns may share a name, and those without one are called by number. In `attrs`, "header"
-    is the header's row number or None; "above" and "below" hold, by position, the texts of a row
-    right above it and of a row of words right below it.
+    is the header's row number or None; "below" holds, by position, the texts of a row of words
+    right below it, and "above" those of the few rows above it, the nearest first.
     """
 
     def merit(rows: Rows) -> float:
@@ -108,18 +110,20 @@ def read_data_table(path: Path, weight: Callable[[str], int], sheet: str | None)
     )
     at = _header_at(grid, weight)
     header, body = grid.lines[at], grid.lines[at + 1 :]
-    beside: dict[str, list[str]] = {"above": [], "below": []}
-    if at and grid.lines[at - 1].number == header.number - 1:
-        beside["above"] = grid.lines[at - 1].cells
+    earlier = dict(grid.lines[:at])
+    above, below = [earlier.get(header.number - up, []) for up in range(1, _HEADINGS + 1)], []
     if not any(header.cells):
         header = Line(0, [""] * max(len(line.cells) for line in body))
     elif len(body) > 1 and not any(map(is_number, body[0].cells)):
-        beside["below"], body = body[0].cells, body[1:]
+        below, body = body[0].cells, body[1:]
     frame, kept = _frame(grid, header, body)
     _refuse_summary(frame)
+
+    def texts(cells: list[str]) -> dict[int, str]:
+        return {i: cells[j] for i, j in enumerate(kept) if j < len(cells) and cells[j]}
+
     frame.attrs["header"] = header.number or None
-    for side, cells in beside.items():
-        frame.attrs[side] = {i: cells[j] for i, j in enumerate(kept) if j < len(cells) and cells[j]}
+    frame.attrs |= {"above": [*map(texts, above)], "below": texts(below)}
     return frame
 
 
