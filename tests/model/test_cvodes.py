@@ -10,6 +10,7 @@ from scipy import stats
 
 import odebayes as ob
 from odebayes.model.integrator import Accuracy, Adams
+from odebayes.problem import tuning
 
 TIMES = np.array([0.0, 0.5, 1, 2, 4, 8])
 
@@ -43,13 +44,17 @@ def test_likelihood_is_right_in_any_units(concentration, duration):
     assert problem.gradient(away) == pytest.approx(differences(exact, away), rel=1e-3)
 
 
-@pytest.mark.parametrize("ratio", [1e-12, 1e-6, 1e6])
-def test_a_trace_species_beside_an_abundant_one_is_resolved(ratio):
-    model = sbml(
+def two_pairings():
+    return sbml(
         {"k": 1.0, "j": 1.0, "b0": 1.0},
         {"A": 1e3, "B": "b0"},
         [({"A": -1}, "k * A^2"), ({"B": -1}, "j * B^2")],
     )
+
+
+@pytest.mark.parametrize("ratio", [1e-12, 1e-6, 1e6])
+def test_a_trace_species_beside_an_abundant_one_is_resolved(ratio):
+    model = two_pairings()
     # The nominal values say nothing of the size that B has at the point asked for.
     parameters = [parameter(name, 1, 1e-20, 1e20) for name in ("j", "b0")]
     parameters.append(parameter("k", 1e-9, 0, 1, estimate=0))
@@ -59,6 +64,21 @@ def test_a_trace_species_beside_an_abundant_one_is_resolved(ratio):
     assert simulated["simulation"][:-1].to_numpy() == pytest.approx(
         ratio / (1 + TIMES), rel=1e-4, abs=0
     )
+
+
+@pytest.mark.parametrize(("gain", "pace", "lifted"), [(1.0, 1, True), (1e20, 30, False)])
+def test_tiny_sizes_are_lifted_only_where_they_do_not_matter(monkeypatch, gain, pace, lifted):
+    monkeypatch.setattr(tuning, "_FEWEST_STATES_FOR_A_FLOOR", 2)
+    values = {"k": 1e-3, "j": pace * 1e20, "b0": 1e-20}
+    parameters = [parameter(name, v, v / 100, v * 100) for name, v in values.items()]
+    means = 1 / (1 + TIMES) + gain * 1e-20 / (1 + pace * TIMES)
+    observables = [observable("y", f"A / 1000 + {gain} * B", 0.1)]
+    problem = build(two_pairings(), parameters, observables, {"time": TIMES, "measurement": 1})
+    assert bool(problem.accuracy.floor) == lifted
+    exact = stats.norm(means, 0.1).logpdf(1).sum()
+    assert problem.log_likelihood(problem.nominal) == pytest.approx(exact, abs=1e-3)
+    forced = problem.with_accuracy(Accuracy(1e-9, sizes=problem.accuracy.sizes, floor=2.0**-36))
+    assert (forced.log_likelihood(problem.nominal) == pytest.approx(exact, abs=1e-3)) == lifted
 
 
 def decay(rows, **options):

@@ -14,7 +14,7 @@ from types import ModuleType
 from platformdirs import user_cache_path
 
 from odebayes.errors import OdeBayesError
-from odebayes.model.dynamics import Dynamics
+from odebayes.model.dynamics import Dynamics, Sums
 from odebayes.model.extensions import model_extension
 
 _loaded: dict[Path, ModuleType] = {}
@@ -36,7 +36,7 @@ def compiler() -> str | None:
 
 
 @cache
-def _toolchain() -> str:
+def toolchain() -> str:
     generator = Path(__file__).with_name("codegen.py").read_text(encoding="utf-8")
     flags = [os.environ.get(name, "") for name in ("CXX", "CXXFLAGS", "AMICI_CXXFLAGS")]
     # The compiler's own version is left out: cluster nodes without one can use a shared cache.
@@ -44,9 +44,10 @@ def _toolchain() -> str:
     return repr([generator, flags, tools])
 
 
-def compiled_module(dynamics: Dynamics) -> ModuleType:
+def compiled_module(dynamics: Dynamics, sums: Sums | None = None) -> ModuleType:
     """The AMICI extension for `dynamics`, built now if no process has built it yet."""
-    name = "model_" + hashlib.sha256((dynamics.digest + _toolchain()).encode()).hexdigest()[:24]
+    key = f"{dynamics.digest} {sums} {toolchain()}"
+    name = "model_" + hashlib.sha256(key.encode()).hexdigest()[:24]
     folder = cache_folder() / "models" / name
     if folder not in _loaded:
         if not folder.exists():
@@ -55,12 +56,12 @@ def compiled_module(dynamics: Dynamics) -> ModuleType:
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(folder.with_suffix(".lock")):
                 if not folder.exists():
-                    _build(dynamics, folder)
+                    _build(dynamics, folder, sums)
         _loaded[folder] = model_extension(folder)
     return _loaded[folder]
 
 
-def _build(dynamics: Dynamics, folder: Path) -> None:
+def _build(dynamics: Dynamics, folder: Path, sums: Sums | None) -> None:
     """Builds beside `folder` and renames, so that an interrupted build is never loaded."""
     from odebayes.model.codegen import write_sources
 
@@ -73,7 +74,7 @@ def _build(dynamics: Dynamics, folder: Path) -> None:
         shutil.rmtree(abandoned, ignore_errors=True)
     # Its own name, since the compiler of a killed build may still be writing to the old one.
     work = folder.with_suffix(f".build{os.getpid()}")
-    write_sources(dynamics, folder.name, work)
+    write_sources(dynamics, folder.name, work, sums)
     _tune_build(work / "CMakeLists.txt", folder.name)
     build = subprocess.run(
         [sys.executable, "setup.py", "--quiet", "build_ext", f"--build-lib={work}"],
@@ -98,6 +99,8 @@ def _tune_build(cmake_lists: Path, name: str) -> None:
     settings = [
         # Most of a build is spent parsing the same headers for each generated file.
         f"set_target_properties({name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)",
+        # Otherwise the compiler repeats each call of pow or exp, for its effect on errno.
+        f"target_compile_options({name} PRIVATE -fno-math-errno)",
         # SUNDIALS' many small functions then call each other directly.
         f"target_link_options(_{name} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic>)",
     ]

@@ -7,33 +7,54 @@ and parameter is a scale, set for each solve, times a number near one.
 from pathlib import Path
 
 import sympy as sp
-from amici._symbolic import DEModel, DifferentialState, Event, FixedParameter, FreeParameter
+from amici._symbolic import (
+    DEModel,
+    DifferentialState,
+    Event,
+    FixedParameter,
+    FreeParameter,
+    LogLikelihoodY,
+    Observable,
+    SigmaY,
+)
 from amici.exporters.sundials.cxxcodeprinter import AmiciCxxCodePrinter
 from amici.exporters.sundials.de_export import DEExporter
 from amici.importers.utils import amici_time_symbol
 
-from odebayes.model.dynamics import Dynamics
+from odebayes.model.dynamics import Dynamics, Sums
 from odebayes.model.system import TIME, symbol
 
 _PRINTED = {
     "Select": lambda sign, positive, other: f"(({sign}) > 0 ? ({positive}) : ({other}))",
     "Nudged": lambda value: f"(({value}) + 1e-150)",
     "Flat": lambda value: f"({value})",
+    "Scaled": lambda scale, value: f"({scale}*{value})",
 }
-_ADJOINT = ("deltaxB", "deltaxB_at_trigger", "stauB", "deltaqB", "dtaudx", "dtaudp")
+_ADJOINT_JUMPS = ("deltaxB", "deltaxB_at_trigger", "stauB", "deltaqB", "dtaudx", "dtaudp")
 
 
-def write_sources(dynamics: Dynamics, name: str, folder: Path) -> None:
+class Scaled(sp.Function):
+    """A product that stays whole, so that the compiler works it out once for all its uses."""
+
+    is_real = True
+
+    def _eval_derivative(self, variable: sp.Symbol) -> sp.Expr:
+        scale, value = self.args
+        return scale * value.diff(variable)
+
+
+def write_sources(dynamics: Dynamics, name: str, folder: Path, sums: Sums | None) -> None:
     """The free parameters are the scaled ones and a last, idle one for start values' sensitivities.
 
-    The fixed parameters are the states' scales, their inverses, and the parameters' scales.
+    The fixed parameters are the states' scales, their inverses, the parameters' scales, and the
+    coefficients of any `sums`.
     """
     scales, inverses = (
         {state: symbol(f"{prefix}_{state.name}") for state in dynamics.states}
         for prefix in ("scale", "inverse")
     )
     parameter_scales = {q: symbol(f"scale_{q.name}") for q in dynamics.parameters}
-    scaled = {s: scale * s for s, scale in (scales | parameter_scales).items()}
+    scaled = {s: Scaled(scale, s) for s, scale in (scales | parameter_scales).items()}
     scaled[TIME] = amici_time_symbol
 
     model = _Model(simplify=_merge_powers)
@@ -60,8 +81,25 @@ def write_sources(dynamics: Dynamics, name: str, folder: Path) -> None:
         # Set afterwards, or AMICI would solve it for the time and lose the sense of > and >=.
         component.set_val(event.trigger.xreplace(scaled))
         model.add_component(component)
+    if sums:
+        _add_objective(model, [dynamics.states[index] for index in sums.states], sums.number)
     model.generate_basic_variables()
     _Exporter(model, name, folder).generate_model_code()
+
+
+def _add_objective(model: DEModel, states: list[sp.Symbol], number: int) -> None:
+    """AMICI's adjoint is of its own objective, which here is each sum times its measurement."""
+    for index in range(number):
+        coefficients = [symbol(f"in{index}_{state.name}") for state in states]
+        for fixed in coefficients:
+            model.add_component(FixedParameter(fixed, fixed.name, 1.0))
+        total = sp.Add(*map(sp.Mul, coefficients, states))
+        seen, weight, sigma, term = (
+            symbol(f"{part}{index}") for part in ("sum", "weight", "sigma", "term")
+        )
+        model.add_component(Observable(seen, seen.name, total, measurement_symbol=weight))
+        model.add_component(SigmaY(sigma, sigma.name, sp.S.One))
+        model.add_component(LogLikelihoodY(term, term.name, weight * seen))
 
 
 def _merge_powers(formula: sp.Expr) -> sp.Expr:
@@ -76,7 +114,7 @@ class _Model(DEModel):
         """The roots are all listed already."""
 
     def _compute_equation(self, name: str) -> None:
-        if name in (*_ADJOINT, "deltasx"):
+        if name in (*_ADJOINT_JUMPS, "deltasx"):
             self._eqs[name] = []
         else:
             super()._compute_equation(name)
@@ -87,6 +125,13 @@ class _Printer(AmiciCxxCodePrinter):
         super().__init__()
         ours = {name: [(lambda *_: True, printed)] for name, printed in _PRINTED.items()}
         self.known_functions = known | ours
+
+    def _print_Mul(self, product: sp.Mul) -> str:
+        # Equations that take different multiples of one rate then share it.
+        factor, rate = product.as_coeff_Mul()
+        if abs(factor) != 1 and rate.is_Mul:
+            return f"{self._print(factor)}*({self._print(rate)})"
+        return str(super()._print_Mul(product))
 
     def _print_Pow(self, power: sp.Pow) -> str:
         # A call of pow costs as much as dozens of products.

@@ -3,17 +3,18 @@
 import ctypes
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from odebayes.arrays import Floats, Indices
+from odebayes.arrays import Floats
 from odebayes.model.cache import compiled_module
-from odebayes.model.dynamics import Dynamics
+from odebayes.model.directions import Directions, directions
+from odebayes.model.dynamics import Dynamics, Sums
 from odebayes.model.extensions import amici_core, new_setting
 from odebayes.model.integrator import Accuracy, Adams, Course
+from odebayes.model.sizes import first_guess, power_of_two
 
 core = amici_core()
 
@@ -27,20 +28,12 @@ _LEAST_SHARE = 1e-24
 _MAX_STEPS = 100_000
 
 
-@dataclass(frozen=True)
-class _Directions:
-    """The sensitivity equations of one course, and how they combine into the wanted tangents."""
-
-    parameters: Indices
-    scales: Floats  # (parameters,)
-    initial: Floats  # (directions, states)
-    combination: Floats  # (directions, d)
-
-
 class Cvodes:
-    def __init__(self, dynamics: Dynamics, courses: Sequence[Course], level: int) -> None:
+    def __init__(
+        self, dynamics: Dynamics, courses: Sequence[Course], level: int, sums: Sums | None = None
+    ) -> None:
         self._level = level
-        self._model = compiled_module(dynamics).get_model()
+        self._model = compiled_module(dynamics, sums).get_model()
         self._model.set_steady_state_computation_mode(
             core.SteadyStateComputationMode.integrationOnly
         )
@@ -54,8 +47,8 @@ class Cvodes:
         self._relative = np.concatenate([course.relative for course in courses])
         self._any_relative = bool(self._relative.any())
         self._ends = np.cumsum([0, *(len(course.times) for course in courses)])
-        on_ratios = np.array([course.relative.any(axis=0) for course in courses])
-        self._least_share = np.where(on_ratios, 0.0, _LEAST_SHARE)
+        self._on_ratios = np.array([course.relative.any(axis=0) for course in courses])
+        self._least_share = np.where(self._on_ratios, 0.0, _LEAST_SHARE)
         self._rows = [slice(*ends) for ends in pairwise(self._ends.tolist())]
         self._settles = any(course.times[-1] == np.inf for course in courses)
         self._horizon = max(1.0, *(course.horizon for course in courses))
@@ -76,19 +69,35 @@ class Cvodes:
         accuracy: Accuracy,
     ) -> tuple[Floats, Floats]:
         # A plain solve finds the sizes at a small part of the cost, and more accurate states.
-        sized = replace(accuracy, follows=True, sizes=dict(accuracy.sizes))
+        sized = accuracy.sizing()
         states = self.solve(parameters[None], initial[None], sized)[0]
         tangents = np.zeros((*states.shape, initial_tangents.shape[-1]))
         if np.isnan(states[0, 0]):
             return states, tangents + np.nan
         scales = sized.sizes[self._level]
-        plans = [
-            _directions(*both) for both in zip(parameter_tangents, initial_tangents, strict=True)
-        ]
-        courses = [course for course, plan in enumerate(plans) if len(plan.parameters)]
-        settings = [self._settings[True][course] for course in courses]
-        for course, setting in zip(courses, settings, strict=True):
-            plan, scale = plans[course], scales[course]
+        plans = self._aim(parameters, initial, parameter_tangents, initial_tangents, scales)
+        settings = [self._settings[True][course] for course in plans]
+        results = self._run(settings, accuracy, *sensitivity_rtols(accuracy))
+        for (course, plan), result in zip(plans.items(), results, strict=True):
+            if result.status < 0:
+                return states, tangents + np.nan
+            raw = view(result.sx).reshape(-1, *plan.initial.shape) * scales[course]
+            tangents[self._rows[course]] = raw.transpose(0, 2, 1) @ plan.combination
+        return states, tangents
+
+    def _aim(
+        self,
+        parameters: Floats,
+        initial: Floats,
+        parameter_tangents: Floats,
+        initial_tangents: Floats,
+        scales: Floats,
+    ) -> dict[int, Directions]:
+        """Fills the settings of the courses that the tangents move."""
+        plans = dict(enumerate(map(directions, parameter_tangents, initial_tangents)))
+        plans = {course: plan for course, plan in plans.items() if len(plan.parameters)}
+        for course, plan in plans.items():
+            setting, scale = self._settings[True][course], scales[course]
             setting.plist = plan.parameters.tolist()
             setting.free_parameters = [*(parameters[course] / plan.scales).tolist(), 1.0]
             setting.fixed_parameters = np.concatenate(
@@ -96,14 +105,7 @@ class Cvodes:
             ).tolist()
             setting.x0 = (initial[course] / scale).tolist()
             setting.sx0 = (plan.initial * self._needed[course] / scale).ravel().tolist()
-        results = self._run(settings, accuracy, *_sensitivity_rtols(accuracy))
-        for course, result in zip(courses, results, strict=True):
-            if result.status < 0:
-                return states, tangents + np.nan
-            plan = plans[course]
-            raw = _view(result.sx).reshape(-1, *plan.initial.shape) * scales[course]
-            tangents[self._rows[course]] = raw.transpose(0, 2, 1) @ plan.combination
-        return states, tangents
+        return plans
 
     def _solve_point(
         self, parameters: Floats, initial: Floats, accuracy: Accuracy
@@ -112,7 +114,11 @@ class Cvodes:
             return np.nan
         scales = accuracy.sizes.get(self._level)
         if scales is None:
-            scales = _first_guess(initial)
+            scales = first_guess(initial)
+        if accuracy.floor:
+            own, scales = scales, self._lifted(scales, accuracy.floor)
+            if accuracy.nudged:
+                initial = initial + accuracy.rtol * _ABSOLUTE_SHARE * (scales - own) * self._needed
         states = np.empty((self._ends[-1], initial.shape[-1]))
         pending: Sequence[int] = range(len(initial))
         retried: set[int] = set()
@@ -120,26 +126,26 @@ class Cvodes:
             failed = self._integrate(parameters, initial, scales, pending, states, accuracy)
             if retried.intersection(failed):
                 return np.nan
-            sizes = self._sizes(states, initial, scales)
+            sizes = self._lifted(self._sizes(states, initial, scales), accuracy.floor)
             if not failed and not (sizes * _SLACK < scales).any():
                 break
-            sizes = np.maximum(sizes, self._least_share * _first_guess(initial))
+            sizes = np.maximum(sizes, self._least_share * first_guess(initial))
             if failed:
                 # Sizes far from the truth, either way, can be what stopped the solver.
                 retried.update(failed)
-                sizes[failed] = _first_guess(initial[failed]) * 2.0**-10
+                sizes[failed] = first_guess(initial[failed]) * 2.0**-10
             too_coarse = (sizes * _SLACK < scales).any(axis=1)
             too_coarse[list(retried)] = False
             too_coarse[failed] = True
             if not too_coarse.any():
                 break
             pending = np.flatnonzero(too_coarse).tolist()
-            scales = np.where(too_coarse[:, None], _power_of_two(sizes), scales)
+            scales = np.where(too_coarse[:, None], power_of_two(sizes), scales)
         else:
             if failed:
                 return np.nan
         if accuracy.follows:
-            accuracy.sizes[self._level] = _power_of_two(sizes)
+            accuracy.sizes[self._level] = power_of_two(sizes)
         return states
 
     def _integrate(
@@ -164,7 +170,7 @@ class Cvodes:
         for course, result in zip(
             courses, self._run(settings, accuracy, accuracy.rtol), strict=True
         ):
-            scaled = _view(result.x).reshape(-1, initial.shape[1])
+            scaled = view(result.x).reshape(-1, initial.shape[1])
             np.multiply(scaled, scales[course], out=states[self._rows[course]])
             if result.status < 0:
                 failed.append(course)
@@ -178,6 +184,12 @@ class Cvodes:
             lows = np.where(self._relative & (magnitudes > 0), magnitudes, np.inf)
             sizes = np.minimum(sizes, np.minimum.reduceat(lows, self._ends[:-1]))
         return np.where(self._needed & (sizes > 1e-150), sizes, assumed)
+
+    def _lifted(self, sizes: Floats, floor: float) -> Floats:
+        if not floor:
+            return sizes
+        largest = power_of_two((sizes * self._needed).max(axis=1, keepdims=True))
+        return np.where(self._on_ratios, sizes, np.maximum(sizes, floor * largest))
 
     def _run(
         self, settings: list[Any], accuracy: Accuracy, rtol: float, tangent_rtol: float = 0.0
@@ -218,36 +230,33 @@ class Cvodes:
         if key not in self._solvers:
             # The first owns the solver that the second points to.
             owner = self._model.create_solver()
-            _configure(owner, *key, self._horizon)
+            self._configure(owner, *key)
             self._solvers[key] = owner, owner.get()
         return self._solvers[key][1]
 
-
-def _configure(
-    solver: Any, rtol: float, tangent_rtol: float, adams_steps: int, horizon: float
-) -> None:
-    solver.set_relative_tolerance(rtol)
-    solver.set_absolute_tolerance(rtol * _ABSOLUTE_SHARE)
-    solver.set_max_steps(adams_steps or _MAX_STEPS)
-    solver.set_stability_limit_flag(False)
-    if adams_steps:
-        solver.set_linear_multistep_method(core.LinearMultistepMethod.adams)
-        solver.set_non_linear_solver_iteration(core.NonlinearSolverIteration.fixedpoint)
-    # At steady state nothing may change noticeably over a hundred times the experiment.
-    drift = max(1e-2 * rtol / horizon, 1e-13)
-    solver.set_relative_tolerance_steady_state(drift)
-    solver.set_absolute_tolerance_steady_state(drift * _ABSOLUTE_SHARE)
-    if tangent_rtol:
-        solver.set_sensitivity_order(core.SensitivityOrder.first)
-        solver.set_sensitivity_method(core.SensitivityMethod.forward)
-        solver.set_internal_sensitivity_method(core.InternalSensitivityMethod.staggered)
-        solver.set_relative_tolerance_fsa(tangent_rtol)
-        solver.set_absolute_tolerance_fsa(tangent_rtol * _ABSOLUTE_SHARE)
-        solver.set_relative_tolerance_steady_state_sensi(10 * drift)
-        solver.set_absolute_tolerance_steady_state_sensi(10 * drift)
+    def _configure(self, solver: Any, rtol: float, tangent_rtol: float, adams_steps: int) -> None:
+        solver.set_relative_tolerance(rtol)
+        solver.set_absolute_tolerance(rtol * _ABSOLUTE_SHARE)
+        solver.set_max_steps(adams_steps or _MAX_STEPS)
+        solver.set_stability_limit_flag(False)
+        if adams_steps:
+            solver.set_linear_multistep_method(core.LinearMultistepMethod.adams)
+            solver.set_non_linear_solver_iteration(core.NonlinearSolverIteration.fixedpoint)
+        # At steady state nothing may change noticeably over a hundred times the experiment.
+        drift = max(1e-2 * rtol / self._horizon, 1e-13)
+        solver.set_relative_tolerance_steady_state(drift)
+        solver.set_absolute_tolerance_steady_state(drift * _ABSOLUTE_SHARE)
+        if tangent_rtol:
+            solver.set_sensitivity_order(core.SensitivityOrder.first)
+            solver.set_sensitivity_method(core.SensitivityMethod.forward)
+            solver.set_internal_sensitivity_method(core.InternalSensitivityMethod.staggered)
+            solver.set_relative_tolerance_fsa(tangent_rtol)
+            solver.set_absolute_tolerance_fsa(tangent_rtol * _ABSOLUTE_SHARE)
+            solver.set_relative_tolerance_steady_state_sensi(10 * drift)
+            solver.set_absolute_tolerance_steady_state_sensi(10 * drift)
 
 
-def _sensitivity_rtols(accuracy: Accuracy) -> tuple[float, float]:
+def sensitivity_rtols(accuracy: Accuracy) -> tuple[float, float]:
     """For the states and the tangents. A gradient needs fewer digits than a likelihood does."""
     if accuracy.sensitivity_rtols:
         return accuracy.sensitivity_rtols
@@ -258,7 +267,7 @@ def _sensitivity_rtols(accuracy: Accuracy) -> tuple[float, float]:
     return rtol, 30 * rtol
 
 
-def _view(vector: Any) -> Floats:
+def view(vector: Any) -> Floats:
     """A C++ vector's own memory, valid while the vector lives.
 
     SWIG reads a vector at 0.4 microseconds an element, a third of the time of a solve. In every
@@ -266,40 +275,3 @@ def _view(vector: Any) -> Floats:
     """
     first, end = (ctypes.c_size_t * 2).from_address(int(vector.this))
     return np.frombuffer((ctypes.c_char * (end - first)).from_address(first))
-
-
-def _power_of_two(sizes: Floats) -> Floats:
-    """Scaling by these is exact, so an event still falls exactly on its measurement time."""
-    return np.ldexp(0.5, np.frexp(sizes)[1])
-
-
-def _first_guess(initial: Floats) -> Floats:
-    """A state that starts at zero is taken to reach the smallest start value of its course."""
-    sizes = np.abs(initial)
-    smallest = np.where(sizes > 0, sizes, np.inf).min(axis=1, keepdims=True)
-    return _power_of_two(np.where(sizes > 0, sizes, np.where(np.isinf(smallest), 1.0, smallest)))
-
-
-def _directions(parameter_tangents: Floats, initial_tangents: Floats) -> _Directions:
-    """One equation for each parameter that moves, and one for start values that move alone."""
-    count, width = parameter_tangents.shape
-    moves = parameter_tangents != 0
-    moving = np.flatnonzero(moves.any(axis=1))
-    scales = np.ones(count)
-    scales[moving] = _power_of_two(np.abs(parameter_tangents[moving]).max(axis=1))
-    combination = parameter_tangents[moving] / scales[moving, None]
-    initial = np.zeros((len(moving), len(initial_tangents)))
-    owned = moves[moving] & (moves[moving].sum(axis=1, keepdims=True) == 1)
-    alone = []
-    for column in np.flatnonzero(initial_tangents.any(axis=0)):
-        if owned[:, column].any():
-            direction = owned[:, column].argmax()
-            initial[direction] = initial_tangents[:, column] / combination[direction, column]
-        else:
-            alone.append(column)
-    return _Directions(
-        parameters=np.concatenate([moving, np.full(len(alone), count)]),
-        scales=scales,
-        initial=np.concatenate([initial, initial_tangents[:, alone].T]),
-        combination=np.concatenate([combination, np.arange(width) == np.array(alone)[:, None]]),
-    )

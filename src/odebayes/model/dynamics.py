@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import astuple, dataclass, replace
 from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -35,6 +36,13 @@ class Dynamics:
         derivatives, events = self.switched
         text = sp.srepr((derivatives, [astuple(event) for _, event in events]), order="none")
         return hashlib.sha256(f"{len(self.parameters)} {text}".encode()).hexdigest()
+
+
+class Sums(NamedTuple):
+    """What an adjoint starts from: `number` sums of these states, with any coefficients."""
+
+    number: int
+    states: tuple[int, ...]
 
 
 @cache

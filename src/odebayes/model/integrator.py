@@ -1,6 +1,6 @@
 """What every solver offers: many courses of one model, solved together."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from odebayes.arrays import Floats, Mask
@@ -42,9 +42,19 @@ class Accuracy:
     threads: int = 1
     # (courses, states) for each level of the plan.
     sizes: dict[int, Floats] = field(default_factory=dict)
+    # No size counts as less than this share, a power of two, of the largest in its course.
+    floor: float = 0.0
+    # Tests the floor: the states that it lifts start wrong, by as much as their tolerance allows.
+    nudged: bool = False
     adams: Adams | None = None
+    # Whether a gradient alone is solved backward in time.
+    adjoint: bool = False
     # If given, this receives the solver's steps in each course, and inf where it fails.
     steps: list[float] | None = None
+
+    def sizing(self) -> "Accuracy":
+        """A copy that keeps the sizes which its next solve finds."""
+        return replace(self, follows=True, sizes=dict(self.sizes))
 
 
 class Integrator(Protocol):

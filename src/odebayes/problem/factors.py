@@ -42,7 +42,7 @@ def factors(problem: Problem, x: Floats) -> list[Problem]:
 
 def _reached(problem: Problem) -> Mask:
     """(measurements, parameters): which may act on which, by the formulas and conditions."""
-    plan, reached = problem._plan, problem.incidence.copy()
+    plan, reached = problem.plan, problem.incidence.copy()
     for reading in plan.readings:
         segment: Segment | None = reading.segment if reading.states else None
         while segment:

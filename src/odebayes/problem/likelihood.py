@@ -1,6 +1,6 @@
 """The likelihood of a definition and its derivatives, as functions of arrays of parameters."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from odebayes.problem.formulas import Formulas
 from odebayes.problem.noise import Noise
 from odebayes.problem.observation import Observation
 from odebayes.problem.plan import Plan
+from odebayes.problem.remembering import remembered
 from odebayes.problem.simulator import Simulator
 from odebayes.problem.space import ParameterSpace, quietly
 
@@ -26,6 +27,9 @@ from odebayes.problem.space import ParameterSpace, quietly
 _BATCH_CELLS = 200_000
 # Microseconds a gradient. Beyond this the first call would wait too long for a check.
 _TOO_COSTLY_TO_CHECK = 1e6
+
+# From weights for the states to their sum's derivatives by the dynamic parameters.
+type Pullback = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Likelihood:
 
     def __getstate__(self) -> dict[str, Any]:
         """Generated functions and solvers are rebuilt wherever the problem travels."""
-        local = ("_plan", "_simulator", "_observation", "space", "noise", "measurements")
+        local = ("plan", "_simulator", "_observation", "space", "noise", "measurements")
         return {name: value for name, value in vars(self).items() if name not in local}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -122,7 +126,7 @@ class Likelihood:
         return self.space.log_prior(self._points(x))
 
     def gradient(self, x: ArrayLike) -> Floats:
-        """Of `log_likelihood`, by forward sensitivities; NaN where the solver fails."""
+        """Of `log_likelihood`, by forward or adjoint sensitivities; NaN where the solver fails."""
         x, checked = self._points(x), self.for_gradients()
         return np.array([checked._gradient(point) for point in np.atleast_2d(x)]).reshape(x.shape)
 
@@ -227,9 +231,8 @@ class Likelihood:
         if self._simulator.exact:
             return Accuracy(tuning.TIGHT)
         points = tuning.points_near if self._checked_at is None else tuning.points_at
-        return tuning.checked_accuracy(
-            self._terms, points(self.space, self._reference_point(), self.cost)
-        )
+        chosen = points(self.space, self._reference_point(), self.cost)
+        return self._remembered("near", lambda: tuning.checked_accuracy(self._terms, chosen))
 
     def with_accuracy(self, accuracy: Accuracy) -> Self:
         """At every point."""
@@ -240,16 +243,34 @@ class Likelihood:
     def for_gradients(self) -> Self:
         """The same problem, with its gradient checked against a tight one."""
         accuracy = self.accuracy
-        fixed = self._simulator.exact or accuracy.sensitivity_rtols or accuracy.follows
-        if fixed or self.cost * self.jacobian_cost > _TOO_COSTLY_TO_CHECK:
+        if self._simulator.exact or accuracy.sensitivity_rtols or accuracy.follows:
             return self
         if self._gradients is None or self._gradients[0] is not accuracy:
-            points = tuning.beside(self.space, self._reference_point(), np.array([0.004, 0.02]))
-            checked = tuning.checked_for_gradients(
-                lambda trial: self.with_accuracy(trial).gradient(points), accuracy
-            )
-            self._gradients = accuracy, checked
-        return self.with_accuracy(self._gradients[1])
+            self._gradients = accuracy, self._remembered("gradient", self._gradient_accuracy)
+        checked = self._gradients[1]
+        return self.with_accuracy(checked) if checked.sensitivity_rtols else self
+
+    def _gradient_accuracy(self) -> Accuracy:
+        x, space = self._reference_point(), self.space
+        adjoint = self._simulator.suits_adjoint(space.to_linear(x), self.accuracy)
+        if not adjoint and self.cost * self.jacobian_cost > _TOO_COSTLY_TO_CHECK:
+            return self.accuracy
+        points = tuning.beside(space, x, np.array([0.004, 0.02]))
+
+        def gradients(trial: Accuracy) -> Floats:
+            found = self.with_accuracy(trial).gradient(points)
+            # On the linear scale, one small parameter can hide all the others in the norm.
+            return np.vstack([found, found * space.large_step(x)])
+
+        return tuning.checked_for_gradients(gradients, replace(self.accuracy, adjoint=adjoint))
+
+    def _remembered(self, purpose: str, check: Callable[[], Accuracy]) -> Accuracy:
+        key = self._cache_key()
+        return remembered(f"{key} {purpose}", check) if key else check()
+
+    def _cache_key(self) -> str | None:
+        """Stands for all that the checks of accuracy depend on. None if they are not kept."""
+        return None
 
     def with_threads(self, threads: int) -> Self:
         """The same problem and results, with up to `threads` conditions solved at the same time."""
@@ -282,16 +303,16 @@ class Likelihood:
         )
 
     @cached_property
-    def _plan(self) -> Plan:
+    def plan(self) -> Plan:
         return Plan(self.definition)
 
     @cached_property
     def _simulator(self) -> Simulator:
-        return Simulator(self._plan, self.solver)
+        return Simulator(self.plan, self.solver)
 
     @cached_property
     def _observation(self) -> Observation:
-        return Observation(self.definition, self._plan, self._simulator)
+        return Observation(self.definition, self.plan, self._simulator)
 
     def _solve(self, x: Floats, values: Floats, judged: Mask | slice = slice(None)) -> Floats:
         """Errors weigh more as the fit worsens, so far points have tolerances of their own.
@@ -317,7 +338,9 @@ class Likelihood:
     @cached_property
     def _far_accuracy(self) -> Accuracy:
         points = tuning.points_far(self.space, self._reference_point(), self.cost)
-        return tuning.checked_farther(self._terms, points, self.accuracy)
+        return self._remembered(
+            "far", lambda: tuning.checked_farther(self._terms, points, self.accuracy)
+        )
 
     def _terms(self, x: Floats, accuracy: Accuracy) -> Floats:
         return self.with_accuracy(accuracy)._terms_at(x)
@@ -331,14 +354,33 @@ class Likelihood:
     def _gradient(self, x: Floats) -> Floats:
         """Without the Gauss-Newton matrix, and the sensitivities' columns of zeros."""
         values, stretch = self.space.to_linear(x), self.space.stretch(x)
+        if self.accuracy.adjoint:
+            gradient = self._gradient_from(values, stretch, *self._adjoint(x, values, stretch))
+            if not np.isnan(gradient).any():
+                return gradient
         states, tangents = self._tangents(x, values, stretch)
+        return self._gradient_from(values, stretch, states, lambda weights: weights @ tangents)
+
+    def _adjoint(self, x: Floats, values: Floats, stretch: Floats) -> tuple[Floats, Pullback]:
+        simulator, step = self._simulator, self.space.large_step(x)
+        accuracy = self._threaded(self.accuracy).sizing()
+
+        def pullback(weights: Floats) -> Floats:
+            moved = simulator.pullback(values, stretch * step, weights, accuracy)
+            return moved / step[self.dynamic]
+
+        return simulator.solve(values[None], accuracy)[0], pullback
+
+    def _gradient_from(
+        self, values: Floats, stretch: Floats, states: Floats, pullback: Pullback
+    ) -> Floats:
         mean, noise = self._observation(values, states)
         if self.noise.log_density(mean, noise).sum() == -np.inf:
-            return np.full(len(x), np.nan)
+            return np.full(len(values), np.nan)
         slopes = np.concatenate(self.noise.scores(mean, noise, expected=True)[:2])
         by_value, by_state = self._observation.pullback(values, states, slopes)
         gradient = by_value * stretch
-        gradient[self.dynamic] += by_state @ tangents
+        gradient[self.dynamic] += pullback(by_state)
         return gradient
 
     def _tangents(self, x: Floats, values: Floats, stretch: Floats) -> tuple[Floats, Floats]:

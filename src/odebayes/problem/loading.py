@@ -10,6 +10,7 @@ import pandas as pd
 import yaml
 
 from odebayes.errors import OdeBayesError, did_you_mean
+from odebayes.importing import collector_paused
 from odebayes.model.documents import self_contained
 from odebayes.problem.archives import entry_point, unpacked
 from odebayes.problem.deriving import Table, given_table
@@ -25,12 +26,13 @@ type Source = str | PathLike[str]
 _ARCHIVES = (".omex", ".zip", ".sedx", ".sbex", ".cmex", ".combine")
 
 
+@collector_paused()
 def load(source: Source, *, solver: str = "auto", name: str | None = None) -> Problem:
     """Load a PEtab problem from its YAML file or a COMBINE archive, or a bundled one by name."""
     path = _locate(source)
     stem = path.absolute().parent.name if path.stem == "problem" else path.stem
     tables = _read_archive(path) if path.suffix.lower() in _ARCHIVES else read_tables(path)
-    return _problem(tables, name or stem, solver)
+    return _problem(tables, name or stem, solver, remembers=True)
 
 
 def from_petab(
@@ -120,11 +122,11 @@ def _note_misspelt(tables: Tables, faults: Faults) -> None:
         note_misspelt_columns(frame, kind, faults)
 
 
-def _problem(tables: Tables, name: str, solver: str) -> Problem:
+def _problem(tables: Tables, name: str, solver: str, remembers: bool = False) -> Problem:
     faults = Faults()
     _note_misspelt(tables, faults)
     with faults.noting():
-        problem = Problem(tables, name, solver=solver)
+        problem = Problem(tables, name, solver=solver, remembers=remembers)
     faults.raise_any()
     return problem
 

@@ -22,9 +22,16 @@ class Problem(Likelihood):
     """Points `x` are on the estimation scale, with shape (d,) or, for a batch, (n, d)."""
 
     def __init__(
-        self, tables: Tables, name: str, *, solver: str = "auto", probing: bool = False
+        self,
+        tables: Tables,
+        name: str,
+        *,
+        solver: str = "auto",
+        probing: bool = False,
+        remembers: bool = False,
     ) -> None:
-        self.tables = tables
+        """With `remembers`, checked tolerances go to the cache. Derived problems are too many."""
+        self.tables, self._remembers = tables, remembers
         super().__init__(versions.definition_of(tables, probing), name, solver)
 
     def __repr__(self) -> str:
@@ -58,6 +65,10 @@ class Problem(Likelihood):
     def simulated(self) -> bool:
         marks = self.tables.frames["measurement"].get("simulated", ())
         return any(mark.lower() in ("true", "1", "yes") for mark in set(marks))
+
+    def _cache_key(self) -> str | None:
+        as_loaded = self._remembers and not self._one_accuracy
+        return f"{self.fingerprint} {self.solver}" if as_loaded else None
 
     def simulate(self, x: ArrayLike | None = None) -> pd.DataFrame:
         """PEtab's simulation table at one point, by default the nominal one."""
@@ -118,7 +129,7 @@ class Problem(Likelihood):
     def with_observed(self, values: Floats) -> "Problem":
         """The same design with simulated measurements."""
         twin = self.with_accuracy(self.accuracy)
-        twin._one_accuracy = self._one_accuracy
+        twin._one_accuracy, twin._remembers = self._one_accuracy, False
         twin.observed = np.array(values, dtype=float)
         frame = self.tables.frames["measurement"].assign(
             measurement=twin.observed, simulated="true"

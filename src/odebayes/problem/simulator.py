@@ -2,15 +2,17 @@
 
 from collections.abc import Hashable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from odebayes.arrays import Floats, Indices
+from odebayes.importing import late_import
 from odebayes.model.exact import Exact
 from odebayes.model.integrator import Accuracy, Course, Integrator
-from odebayes.model.solvers import integrator_for, solves_exactly
+from odebayes.model.solvers import adjoint_pays, allows_adjoint, integrator_for, solves_exactly
 from odebayes.problem.formulas import Formulas, FormulasBuilder
 from odebayes.problem.plan import Plan, Reading, Segment
 
@@ -89,21 +91,50 @@ class Simulator:
         """The states, and (size, dynamic) how they change as each value changes by its step."""
         count = len(self.dynamic)
         table, tangents = np.empty(0), np.empty((0, count))
-        value_tangents = np.zeros((len(values), count))
-        value_tangents[self.dynamic, np.arange(count)] = steps[self.dynamic]
-        for inputs, integrator, mask in zip(
-            self._inputs, self.integrators, self._acting, strict=True
-        ):
-            both = inputs(values, table).reshape(mask.shape)
-            moved = inputs.jacobian(values, table) @ np.concatenate([value_tangents, tangents])
-            moved = moved.reshape(*mask.shape, count) * mask[..., None]
-            states, slopes = integrator.sensitivities(
-                *self._split(both, 1), *self._split(moved, 1), accuracy
-            )
+        for level, integrator in enumerate(self.integrators):
+            inputs = self._moving_inputs(level, values, steps, table, tangents)
+            states, slopes = integrator.sensitivities(*inputs, accuracy)
             table = np.concatenate([table, states.ravel()])
             slopes = slopes.reshape(states.size, count)
             tangents = np.concatenate([tangents, slopes]) if len(tangents) else slopes
         return table[self._read], tangents[self._read]
+
+    def pullback(
+        self, values: Floats, steps: Floats, weights: Floats, accuracy: Accuracy
+    ) -> Floats | float:
+        """`weights` times the tangents of `sensitivities`. See `Adjoint.pullback`."""
+        spread = np.zeros(self._relative.shape)
+        spread.ravel()[self._read] = weights
+        nothing = np.empty(0), np.empty((0, len(self.dynamic)))
+        inputs = self._moving_inputs(0, values, steps, *nothing)
+        return self._adjoint.pullback(inputs, spread, accuracy)
+
+    def suits_adjoint(self, values: Floats, accuracy: Accuracy) -> bool:
+        """For gradients at points like `values`."""
+        if self.exact or len(self._plan.levels) != 1:
+            return False
+        segments, dynamics = self._plan.levels[0], self._plan.dynamics
+        courses = list(map(self._course, segments))
+        moving = {
+            parameter
+            for segment in segments
+            for parameter, value in zip(dynamics.parameters, segment.parameters, strict=True)
+            if value.free_symbols
+        }
+
+        def count_steps() -> float:
+            steps: list[float] = []
+            self.solve(values[None], replace(accuracy, steps=steps))
+            return sum(steps)
+
+        possible = allows_adjoint(dynamics, courses, moving)
+        return possible and adjoint_pays(courses, self.directions, count_steps)
+
+    @cached_property
+    def _adjoint(self) -> Any:
+        courses = list(map(self._course, self._plan.levels[0]))
+        read = np.unique(self._read % self._width).tolist()
+        return late_import("odebayes.model.adjoint").Adjoint(self._plan.dynamics, courses, read)
 
     @cached_property
     def integrators(self) -> list[Integrator]:
@@ -144,6 +175,18 @@ class Simulator:
             for row, segment in zip(mask, level, strict=True):
                 row[[*segment.acting, *(self._parameter_count + i for i in segment.needed)]] = 1
         return masks
+
+    def _moving_inputs(
+        self, level: int, values: Floats, steps: Floats, table: Floats, tangents: Floats
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """Parameters, start values and their tangents, from the outputs of the levels before."""
+        inputs, mask, count = self._inputs[level], self._acting[level], len(self.dynamic)
+        value_tangents = np.zeros((len(values), count))
+        value_tangents[self.dynamic, np.arange(count)] = steps[self.dynamic]
+        both = inputs(values, table).reshape(mask.shape)
+        moved = inputs.jacobian(values, table) @ np.concatenate([value_tangents, tangents])
+        moved = moved.reshape(*mask.shape, count) * mask[..., None]
+        return *self._split(both, 1), *self._split(moved, 1)
 
     def _split(self, inputs: Floats, axis: int) -> tuple[Floats, Floats]:
         before = (slice(None),) * axis

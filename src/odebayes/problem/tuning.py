@@ -30,6 +30,9 @@ _UNCHECKED = 1e-8
 # Microseconds of `Likelihood.cost` that the points may add up to.
 _BUDGET = 2e4
 _ENOUGH_FOR_A_SPREAD = 6
+# KLU factorises afresh, at several times the cost, when sizes span much more than this. That only
+# matters in a large model.
+_FLOOR, _FEWEST_STATES_FOR_A_FLOOR = 2.0**-36, 100
 _GRADIENT_ERROR, _LOOSEST_SENSITIVITIES = 3e-4, 1e-5
 
 
@@ -62,7 +65,8 @@ def checked_accuracy(terms: Terms, points: Floats) -> Accuracy:
     """For points like these. The first sets the states' sizes and the method."""
     at_first = partial(terms, points[0])
     base = Accuracy(_LOOSEST, sizes=sizes_from(at_first, _LOOSEST))
-    return _tightened(terms, points, replace(base, adams=_adams_for(at_first, base)), alike=True)
+    base = replace(base, adams=_adams_for(at_first, base), floor=_floor_for(base.sizes))
+    return _tightened(terms, points, base, alike=True)
 
 
 def checked_farther(terms: Terms, points: Floats, near: Accuracy) -> Accuracy:
@@ -71,7 +75,7 @@ def checked_farther(terms: Terms, points: Floats, near: Accuracy) -> Accuracy:
 
 
 def _tightened(terms: Terms, points: Floats, base: Accuracy, alike: bool) -> Accuracy:
-    bdf = replace(base, adams=None)
+    bdf = replace(base, adams=None, floor=0.0)
     known = [(x, tight) for x in points if (tight := _tight(partial(terms, x), bdf)) is not None]
     if not known:
         return replace(bdf, rtol=min(bdf.rtol, _UNCHECKED))
@@ -89,11 +93,26 @@ def _tightened(terms: Terms, points: Floats, base: Accuracy, alike: bool) -> Acc
         return _rounded_down(min(math.sqrt(first * second), second, loosest))
 
     rtol = tolerance(bdf, base.rtol)
+    if base.floor:
+        lifted = replace(bdf, floor=base.floor)
+        # Where a small state matters, the floor shows as a need for a much tighter tolerance.
+        if (needed := tolerance(replace(lifted, nudged=True), base.rtol)) > max(
+            rtol / 10, 30 * TIGHT
+        ):
+            bdf, rtol = lifted, needed
     if base.adams is None:
         return replace(bdf, rtol=rtol)
-    alone = replace(base, adams=base.adams._replace(slack=1.0))
+    alone = replace(bdf, adams=base.adams._replace(slack=1.0))
     slack = tolerance(alone, base.rtol * base.adams.slack) / rtol
-    return replace(base, rtol=rtol, adams=base.adams._replace(slack=slack))
+    return replace(bdf, rtol=rtol, adams=base.adams._replace(slack=slack))
+
+
+def _floor_for(sizes: dict[int, Floats]) -> float:
+    wide = (
+        level.shape[1] >= _FEWEST_STATES_FOR_A_FLOOR and level.min() < _FLOOR * level.max()
+        for level in sizes.values()
+    )
+    return _FLOOR if any(wide) else 0.0
 
 
 def _adams_for(solve: Callable[[Accuracy], object], base: Accuracy) -> Adams | None:
@@ -155,11 +174,13 @@ def checked_for_gradients(gradients: Callable[[Accuracy], Floats], base: Accurac
         return replace(base, rtol=plain, sensitivity_rtols=(rtol, 30 * rtol))
 
     # Where values need nearly a tight solve, a few points say little of the gradient elsewhere.
-    delicate = base.rtol < 30 * TIGHT
+    # And an adjoint loses more than forward sensitivities at one tolerance.
+    delicate = base.rtol < 30 * TIGHT or base.adjoint
     *rungs, finest = map(rung, (1, 10, 100, 1000)[delicate:])
+    finest = replace(finest, floor=0.0)
     reference = gradients(finest)
     if not np.isfinite(reference).all():
-        return base
+        return replace(base, adjoint=False)
     allowed = _GRADIENT_ERROR * np.linalg.norm(reference, axis=1)
     for trial in rungs:
         if (np.linalg.norm(gradients(trial) - reference, axis=1) <= allowed).all():
