@@ -10,6 +10,7 @@ import sympy as sp
 from odebayes.arrays import Floats
 from odebayes.model.dynamics import Dynamics
 from odebayes.model.system import TIME
+from odebayes.model.vectorizing import vectorized
 
 
 class _NotAffineError(Exception):
@@ -62,7 +63,7 @@ class AffineForm:
 
     @cached_property
     def _values(self) -> Callable[..., Any]:
-        return self._generate(self._others)
+        return vectorized(self._parameters, self._others)
 
     @cached_property
     def _partials(self) -> tuple[list[tuple[int, int]], Callable[..., Any]]:
@@ -72,10 +73,7 @@ class AffineForm:
             for column, parameter in enumerate(self._parameters)
             if parameter in term.free_symbols
         }
-        return list(partials), self._generate(list(partials.values()))
-
-    def _generate(self, formulas: list[sp.Expr]) -> Callable[..., Any]:
-        return sp.lambdify(self._parameters, formulas, modules="numpy", docstring_limit=0)
+        return list(partials), vectorized(self._parameters, list(partials.values()))
 
 
 @lru_cache(maxsize=16)

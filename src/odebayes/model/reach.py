@@ -57,8 +57,10 @@ def vanishes(formula: sp.Expr, zeros: set[sp.Symbol]) -> bool:
 
 def _acting(formula: sp.Expr, zeros: set[sp.Symbol]) -> set[sp.Symbol] | None:
     """The symbols that `formula` depends on when `zeros` are zero; None if it is then zero."""
-    if formula in zeros or formula == 0:
-        return None
+    if formula.is_Symbol:
+        return None if formula in zeros else {formula}
+    if formula.is_Number:
+        return None if formula is sp.S.Zero else set()
     if formula.is_Add or formula.is_Mul:
         parts = [_acting(part, zeros) for part in formula.args]
         live = [part for part in parts if part is not None]

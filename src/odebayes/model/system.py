@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 
 import sympy as sp
@@ -11,6 +11,7 @@ from odebayes.errors import OdeBayesError
 from odebayes.model.algebra import FormulaError, number, substitute, substitute_each
 
 
+@cache
 def symbol(name: str) -> sp.Symbol:
     return sp.Symbol(name, real=True)
 

@@ -14,6 +14,7 @@ import sympy as sp
 
 from odebayes.arrays import Floats, Indices, stacked
 from odebayes.model.algebra import as_float
+from odebayes.model.vectorizing import vectorized
 
 
 @dataclass(frozen=True)
@@ -194,17 +195,7 @@ def _shape(part: sp.Basic) -> str:
 
 
 def _generate(formulas: Any, slot_count: int) -> Callable[..., Any]:
-    """Templates hold slots and SymPy's own functions only, so no user's text becomes code."""
-    slots = [_slot(index) for index in range(slot_count)]
-    return sp.lambdify(
-        slots, formulas, modules=[{"gamma": _gamma}, "numpy"], cse=True, docstring_limit=0
-    )
-
-
-def _gamma(values: Floats) -> Floats:
-    from scipy.special import gamma
-
-    return gamma(values)
+    return vectorized([_slot(index) for index in range(slot_count)], formulas)
 
 
 @lru_cache(maxsize=4096)
