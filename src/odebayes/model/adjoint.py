@@ -77,8 +77,10 @@ class _Backward(Cvodes):
             total -= factors[course].unit * view(result.sllh) @ plan.combination
         return total
 
-    def _configure(self, solver: Any, rtol: float, tangent_rtol: float, adams_steps: int) -> None:
-        super()._configure(solver, rtol, tangent_rtol, adams_steps)
+    def _configure(
+        self, solver: Any, rtol: float, tangent_rtol: float, adams: bool, steps: int
+    ) -> None:
+        super()._configure(solver, rtol, tangent_rtol, adams, steps)
         solver.set_sensitivity_method(core.SensitivityMethod.adjoint)
         solver.set_return_data_reporting_mode(core.RDataReporting.likelihood)
         # The backward solve restarts at every output, and needs the states' tighter tolerance.

@@ -13,7 +13,7 @@ from odebayes.model.cache import compiled_module
 from odebayes.model.directions import Directions, directions
 from odebayes.model.dynamics import Dynamics, Sums
 from odebayes.model.extensions import amici_core, new_setting
-from odebayes.model.integrator import Accuracy, Adams, Course
+from odebayes.model.integrator import MOST_STEPS, Accuracy, Adams, Course
 from odebayes.model.sizes import first_guess, power_of_two
 
 core = amici_core()
@@ -25,7 +25,6 @@ _SLACK = 64.0
 _PASSES = 6
 # Of its first guess. A state that dies out before the first output is followed no further down.
 _LEAST_SHARE = 1e-24
-_MAX_STEPS = 100_000
 
 
 class Cvodes:
@@ -41,7 +40,7 @@ class Cvodes:
             core.SteadyStateSensitivityMode.integrationOnly
         )
         self._pointer = self._model.get()
-        self._solvers: dict[tuple[float, float, int], tuple[Any, Any]] = {}
+        self._solvers: dict[tuple[float, float, bool, int], tuple[Any, Any]] = {}
         self._settings = {order: [self._setting(c) for c in courses] for order in (False, True)}
         self._needed = np.array([course.needed for course in courses])
         self._relative = np.concatenate([course.relative for course in courses])
@@ -196,13 +195,13 @@ class Cvodes:
     ) -> list[Any]:
         """With sensitivities if they have a tolerance. Only BDF can reach a steady state."""
         adams = None if self._settles else accuracy.adams
-        results = self._run_with(
-            self._solver(rtol, tangent_rtol, adams), settings, accuracy.threads
-        )
+        solver = self._solver(rtol, tangent_rtol, adams, accuracy.most_steps)
+        results = self._run_with(solver, settings, accuracy.threads)
         if accuracy.steps is not None:
             accuracy.steps += [np.inf if r.status < 0 else r.numsteps.back() for r in results]
         if adams and (stiff := [i for i, result in enumerate(results) if result.status < 0]):
-            solver, again = self._solver(rtol, tangent_rtol, None), [settings[i] for i in stiff]
+            solver = self._solver(rtol, tangent_rtol, None, accuracy.most_steps)
+            again = [settings[i] for i in stiff]
             for i, result in zip(
                 stiff, self._run_with(solver, again, accuracy.threads), strict=True
             ):
@@ -223,10 +222,12 @@ class Cvodes:
         setting.plist = [0]
         return setting
 
-    def _solver(self, rtol: float, tangent_rtol: float, adams: Adams | None) -> Any:
+    def _solver(
+        self, rtol: float, tangent_rtol: float, adams: Adams | None, most_steps: int = MOST_STEPS
+    ) -> Any:
         if adams and not tangent_rtol:
             rtol *= adams.slack
-        key = rtol, tangent_rtol, adams.most_steps if adams else 0
+        key = rtol, tangent_rtol, bool(adams), adams.most_steps if adams else most_steps
         if key not in self._solvers:
             # The first owns the solver that the second points to.
             owner = self._model.create_solver()
@@ -234,12 +235,14 @@ class Cvodes:
             self._solvers[key] = owner, owner.get()
         return self._solvers[key][1]
 
-    def _configure(self, solver: Any, rtol: float, tangent_rtol: float, adams_steps: int) -> None:
+    def _configure(
+        self, solver: Any, rtol: float, tangent_rtol: float, adams: bool, steps: int
+    ) -> None:
         solver.set_relative_tolerance(rtol)
         solver.set_absolute_tolerance(rtol * _ABSOLUTE_SHARE)
-        solver.set_max_steps(adams_steps or _MAX_STEPS)
+        solver.set_max_steps(steps)
         solver.set_stability_limit_flag(False)
-        if adams_steps:
+        if adams:
             solver.set_linear_multistep_method(core.LinearMultistepMethod.adams)
             solver.set_non_linear_solver_iteration(core.NonlinearSolverIteration.fixedpoint)
         # At steady state nothing may change noticeably over a hundred times the experiment.

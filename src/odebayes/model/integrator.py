@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol
 
 from odebayes.arrays import Floats, Mask
 
+MOST_STEPS = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class Course:
@@ -47,6 +49,8 @@ class Accuracy:
     # Tests the floor: the states that it lifts start wrong, by as much as their tolerance allows.
     nudged: bool = False
     adams: Adams | None = None
+    # BDF fails after this many steps.
+    most_steps: int = MOST_STEPS
     # Whether a gradient alone is solved backward in time.
     adjoint: bool = False
     # If given, this receives the solver's steps in each course, and inf where it fails.
