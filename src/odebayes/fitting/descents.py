@@ -1,7 +1,9 @@
 """Rough descents in many cheap problems, as one array.
 
 A step of one small problem costs far more in Python than in arithmetic. These plain damped steps
-only have to get near an optimum, from where `local.minimize` converges.
+only have to get near an optimum, from where `local.minimize` converges. The steps are not
+`TrustRegion`'s, whose active sets and retries take another course in each row: here one linear
+solve serves all rows, and its result is shortened and clipped.
 """
 
 from collections.abc import Callable
@@ -11,14 +13,14 @@ import numpy as np
 
 from odebayes.arrays import Floats, Indices, Mask
 from odebayes.fitting.local import CONVERGED, LocalResult
+from odebayes.fitting.objective import with_priors
+from odebayes.fitting.region import SHORT_REACH, stepped
 
 if TYPE_CHECKING:
     from odebayes.problem.space import ParameterSpace
     from odebayes.problem.stacks import Stack
 
 _MOST_STEPS = 120
-# In large steps.
-_REACH = 0.7
 # A descent ends when a step promises less than this, or this share of the gap to its rival.
 _TOLERANCE, _WORTHWHILE = 1e-3, 0.003
 _LEAST_DAMPING, _MOST_DAMPING = 1e-9, 1e9
@@ -106,9 +108,8 @@ class _Rows:
 def _quadratics(stack: "Stack", x: Floats, owners: Indices) -> tuple[Floats, ...]:
     """The objective, inf where anything is undefined; the log likelihood; and the derivatives."""
     value, gradient, fisher = stack.linearize(x, owners)
-    slope, curvature = stack.space.penalty_derivatives(x)
     objective = -value - stack.space.log_declared_prior(x)
-    gradient, hessian = slope - gradient, fisher + curvature[:, None] * np.eye(x.shape[1])
+    gradient, hessian = with_priors(stack.space, x, gradient, fisher)
     defined = np.isfinite(objective + gradient.sum(axis=1) + hessian.sum(axis=(1, 2)))
     return np.where(defined, objective, np.inf), value, gradient, hessian
 
@@ -120,12 +121,11 @@ def _step(
     unit, identity, damping = space.large_step(x), np.eye(x.shape[1]), damping[:, None]
     loose = np.where(gradient > 0, x > space.lower, x < space.upper)
     # A parameter with a long way to go is damped by its slope, and leaves the others their steps.
-    brake = np.abs(gradient) / unit / _REACH * damping.clip(1)
+    brake = np.abs(gradient) / unit / SHORT_REACH * damping.clip(1)
     diagonal = (1 + damping) * hessian.diagonal(axis1=1, axis2=2) + brake + 1e-9 / unit**2
     scale = loose / np.sqrt(diagonal)
     matrix = np.nan_to_num(hessian * scale[:, None] * scale[..., None]) * (1 - identity) + identity
     step = -scale * np.linalg.solve(matrix, (gradient * scale)[..., None])[..., 0]
-    step /= (np.abs(step / unit).max(axis=1, keepdims=True) / _REACH).clip(1)
+    step /= (np.abs(step / unit).max(axis=1, keepdims=True) / SHORT_REACH).clip(1)
     gain = -(step * (gradient + (hessian * step[:, None]).sum(axis=2) / 2)).sum(axis=1)
-    moved = x + np.where(space.wide, unit * np.expm1(step / unit), step)
-    return moved.clip(space.lower, space.upper), gain
+    return stepped(x, step / unit, unit, space.wide).clip(space.lower, space.upper), gain

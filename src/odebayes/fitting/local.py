@@ -50,6 +50,7 @@ def minimize(
     nested: bool = True,
     near: LocalResult | None = None,
     confirm: bool = True,
+    by_size: bool = False,
     to_beat: float = np.inf,
 ) -> LocalResult:
     """Stops when a step promises less than `tolerance` and no parameter can leave a plateau.
@@ -58,7 +59,7 @@ def minimize(
     of None starts with a short step down the gradient. `nested` turns on the inner optimisation.
     `near` lends the sensitivities of a neighbouring result; unless `confirm`, borrowed or updated
     sensitivities may declare convergence too. While the objective is above `to_beat`, steps that
-    close little of the gap end the search.
+    close little of the gap end the search. `by_size` is for `Sensitivities`.
     """
     problem, space = objective.problem, objective.problem.space
     free = np.ones(len(x0), dtype=bool) if free is None else free
@@ -85,7 +86,8 @@ def minimize(
         return None
 
     point = evaluate(x0.clip(space.lower, space.upper), None, tolerance)
-    region, slopes = TrustRegion(space, free, reach, damping), Sensitivities(problem, needs_solves)
+    region = TrustRegion(space, free, reach, damping)
+    slopes = Sensitivities(problem, needs_solves, by_size)
     if needs_solves and near and near.sensitivities is not None and point.objective < np.inf:
         slopes.borrow(near.sensitivities, near.x, near.states, point)
     status, rejected, quadratic = OUT_OF_STEPS if free.any() else CONVERGED, False, None

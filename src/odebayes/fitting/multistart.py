@@ -13,7 +13,7 @@ from odebayes.errors import OdeBayesError
 from odebayes.fitting.basins import SAME_LEVEL, Basin
 from odebayes.fitting.local import FAILED, OUT_OF_STEPS
 from odebayes.fitting.methods import METHODS, Attempt, attempt
-from odebayes.fitting.search import Outcome, Start, converge, persevere, polish, search
+from odebayes.fitting.search import Guess, Outcome, Start, converge, persevere, polish, search
 from odebayes.fitting.starts import SPREADS
 from odebayes.fitting.stochastic import SEARCHES
 from odebayes.tasks import Runner, TaskFailure
@@ -168,7 +168,7 @@ def multistart(problem: "Problem", options: FitOptions, runner: Runner) -> Multi
     counts = _DEFAULT_STARTS + further if automatic else _DEFAULT_STARTS[:1]
     # Equal guesses end alike, which must not count as a best fit that was reached again.
     guesses = dict.fromkeys(map(tuple, () if options.guesses is None else options.guesses))
-    guessed = run([Start(np.array(x), seed, 0) for x in guesses], "guesses")
+    guessed = run([Guess(np.array(x), seed, 0) for x in guesses], "guesses")
     for count in counts if options.starts is None else (options.starts,):
         points = SPREADS[options.spread](problem.space, count, seed)
         starts = [Start(points[i], seed, i) for i in range(len(outcomes), count)]

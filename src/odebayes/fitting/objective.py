@@ -9,6 +9,7 @@ from odebayes.arrays import Floats
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
+    from odebayes.problem.space import ParameterSpace
 
 
 class Point(NamedTuple):
@@ -43,5 +44,10 @@ class Objective:
         fit = self.problem.linearize(point.x, point.states, sensitivities, expected=False)
         if not self.use_prior:
             return Quadratic(-fit.gradient, fit.fisher)
-        slope, curvature = self.problem.space.penalty_derivatives(point.x)
-        return Quadratic(slope - fit.gradient, fit.fisher + np.diag(curvature))
+        return with_priors(self.problem.space, point.x, fit.gradient, fit.fisher)
+
+
+def with_priors(space: "ParameterSpace", x: Floats, gradient: Floats, fisher: Floats) -> Quadratic:
+    """From the log likelihood's derivatives, at one point or at a batch."""
+    slope, curvature = space.penalty_derivatives(x)
+    return Quadratic(slope - gradient, fisher + curvature[..., None] * np.eye(len(space)))

@@ -11,6 +11,8 @@ from odebayes.fitting.objective import Quadratic
 if TYPE_CHECKING:
     from odebayes.problem.space import ParameterSpace
 
+# In large steps. It keeps rates from leaping onto plateaus before the others have adjusted.
+SHORT_REACH = 0.7
 _LEAST_DAMPING = 1e-10
 
 
@@ -62,7 +64,7 @@ class TrustRegion:
             damping /= 30
         self.damping = damping
         moved = x.copy()
-        there = (here + unit * np.where(self._by_factors, np.expm1(step), step)).clip(*bounds)
+        there = stepped(here, step, unit, self._by_factors).clip(*bounds)
         moved[free] = np.where(step == low, bounds[0], np.where(step == high, bounds[1], there))
         return Step(moved, gain)
 
@@ -80,6 +82,11 @@ class TrustRegion:
         else:
             self.damping *= self._growth
             self._growth = min(2 * self._growth, 64.0)
+
+
+def stepped(x: Floats, step: Floats, unit: Floats, by_factors: Mask) -> Floats:
+    """`step` is in units of `unit`, or where `by_factors`, the logarithm of a factor."""
+    return x + unit * np.where(by_factors, np.expm1(step), step)
 
 
 def _bounded_newton(

@@ -1,48 +1,43 @@
-"""One start: from a random point down to an optimum, then on to better ones nearby.
-
-Most descents end where some rate sits on a plateau or two rates have become interchangeable.
-Those parameters are the poorly determined ones, so moving them while keeping the rest reaches a
-better optimum far more often than a fresh start does. Hops take turns: one redraws some of them,
-and the next slides along the flat directions, so that rates which trade off move together.
-"""
+"""One start: from a random point down to an optimum, then by hops to better ones."""
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from odebayes.arrays import Floats
-from odebayes.fitting.basins import SAME_LEVEL, Basin, relative_spread
+from odebayes.fitting.basins import SAME_LEVEL, Basin
 from odebayes.fitting.local import FAILED, LocalResult, minimize
-from odebayes.fitting.objective import Objective, Quadratic
-from odebayes.fitting.region import TrustRegion
+from odebayes.fitting.moves import MIDDLE, Moves, drawn
+from odebayes.fitting.objective import Objective
+from odebayes.fitting.region import SHORT_REACH
+from odebayes.model.integrator import MOST_STEPS, Accuracy
 from odebayes.tasks import generator
 
 if TYPE_CHECKING:
     from odebayes.problem.problem import Problem
     from odebayes.problem.space import ParameterSpace
 
-# Short steps keep rates from leaping onto plateaus before the others have adjusted.
 _DESCENT: dict[str, Any] = {
     "tolerance": 1e-2,
-    "reach": 0.7,
+    "reach": SHORT_REACH,
     "damping": None,
     "confirm": False,
+    "by_size": True,
     "max_steps": 300,
 }
 _ROUGH_RTOL, _FINE_RTOLS, CHECK_RTOL = 1e-6, (1e-8, 1e-10), 1e-11
-# Hops redraw half of the parameters whose spread, in decades, is above these in turn.
-_UNCERTAIN = (0.55, 0.17)
-_FLAT = 0.95
-# The standard deviation of a slide, in decades.
-_SLIDE = 2.5
+# Secant updates leave larger errors in the sensitivities than these do.
+_ROUGH_SENSITIVITY_RTOLS = (1e-4, 1e-2)
 # A start ends after this many hops in a row have brought nothing.
 _PATIENCE, _GREAT_PATIENCE, _MOST_HOPS = 12, 36, 100
 # With fewer uncertain parameters than this there is less to try, and less patience.
 _MANY = 6
 _MOST_REDRAWS = 50
+# A hop's solves may take so many times the first of these counts of steps that its optimum needs.
+_STEP_COUNTS, _STEP_SLACK = (500, 2000), 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +45,10 @@ class Start:
     x: Floats
     seed: int
     number: int
+
+
+class Guess(Start):
+    """A point that someone chose, whose own descent comes first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +73,14 @@ def persevere(problem: "Problem", start: Start) -> Outcome:
 
 
 def _hop(problem: "Problem", start: Start, persevering: bool) -> Outcome:
-    effort, objective = _Effort(problem), Objective(problem.following(_ROUGH_RTOL))
-    visited: list[LocalResult] = []
+    rough = Accuracy(_ROUGH_RTOL, follows=True, sensitivity_rtols=_ROUGH_SENSITIVITY_RTOLS)
+    effort, objective = _Effort(problem), Objective(problem.with_accuracy(rough))
+    visited, limited_at = list[LocalResult](), np.inf
     for x, to_beat in hops(problem, start, persevering, visited):
+        # Solves crawl at absurd points. The best starts go there too, in case one is not absurd.
+        if to_beat < limited_at and not persevering:
+            limited_at = to_beat
+            rough.most_steps = effort.ample_steps(rough, _best(visited).x)
         visited.append(effort.minimize(objective, x, to_beat=to_beat, **_DESCENT))
     best, passed = best_of(problem.space, visited)
     return effort.finish(best.x, 3e-4, passed)
@@ -92,46 +96,32 @@ def hops(
     space, patience = problem.space, _GREAT_PATIENCE if persevering else _PATIENCE
     rng = generator(start.seed, 3 if persevering else 1, start.number)
 
-    def redrawn() -> Floats:
-        x = space.start_quantile(rng.random(len(space)))
-        return np.where(np.isfinite(x), x, start.x)
-
-    yield start.x, np.inf
-    while visited[-1].objective == np.inf and len(visited) <= _MOST_REDRAWS:
-        yield redrawn(), np.inf
-    best, misses = visited[-1], 0
-    for hop in range(_MOST_HOPS if best.objective < np.inf else 0):
-        spread = relative_spread(space, best)
-        # Observation parameters are optimised at every step, so only a plateau can trap them.
-        spread[~problem.dynamic & problem.dynamic.any() & (spread < _FLAT)] = 0
-        if misses >= patience * min(1, (spread > min(_UNCERTAIN)).sum() / _MANY):
+    # Among many rates drawn from their whole ranges, some are always on a plateau.
+    if problem.dynamic.sum() > _MANY and not persevering and not isinstance(start, Guess):
+        yield drawn(space, rng, start.x, MIDDLE), np.inf
+    yield start.x, visited[0].objective if visited else np.inf
+    while _best(visited).objective == np.inf and len(visited) <= _MOST_REDRAWS:
+        yield drawn(space, rng, start.x), np.inf
+    misses = 0
+    for hop in range(_MOST_HOPS if _best(visited).objective < np.inf else 0):
+        moves = Moves(problem, best := _best(visited), rng)
+        if misses >= patience * min(1, moves.uncertain / _MANY):
             break
-        if hop % 2:
-            x = _slide(space, best, rng)
-        else:
-            chosen = (spread > _UNCERTAIN[hop // 2 % 2]) & (rng.random(len(space)) < 0.5)
-            chosen[rng.choice(len(space), p=spread**2 / (spread @ spread))] = True
-            x = np.where(chosen, redrawn(), best.x)
-        yield x, best.objective
-        trial = visited[-1]
-        misses = 0 if trial.objective < best.objective - SAME_LEVEL else misses + 1
-        best = min(best, trial, key=lambda result: result.objective)
+        yield moves.landing(hop), best.objective
+        misses = 0 if visited[-1].objective < best.objective - SAME_LEVEL else misses + 1
+
+
+def _best(visited: list[LocalResult]) -> LocalResult:
+    return min(visited, key=lambda result: result.objective)
 
 
 def best_of(
     space: "ParameterSpace", visited: list[LocalResult]
 ) -> tuple[LocalResult, tuple[Basin, ...]]:
     """A start's best descent, and the optima that its others passed."""
-    best = min(visited, key=lambda result: result.objective)
+    best = _best(visited)
     others = (result for result in visited if result is not best and result.objective < np.inf)
     return best, tuple(Basin.of(space, result) for result in others)
-
-
-def _slide(space: "ParameterSpace", optimum: LocalResult, rng: np.random.Generator) -> Floats:
-    """Where a random force moves the optimum: far in flat directions, hardly at all in others."""
-    force = rng.standard_normal(len(space)) / _SLIDE / space.large_step(optimum.x)
-    region = TrustRegion(space, np.ones(len(space), dtype=bool), 10 * _SLIDE, _SLIDE**-2)
-    return region.propose(optimum.x, Quadratic(force, optimum.hessian), 0.0).x
 
 
 def converge(problem: "Problem", x: Floats) -> Outcome:
@@ -156,6 +146,15 @@ class _Effort:
         result = minimize(objective, x, **options)
         self._spent += (result.jacobians, result.solves, result.failures)
         return result
+
+    def ample_steps(self, accuracy: Accuracy, x: Floats) -> int:
+        """A limit on the solver's steps that is far more than `x` needs."""
+        for count in _STEP_COUNTS:
+            self._spent[1] += 1
+            limited = self._problem.with_accuracy(replace(accuracy, most_steps=count))
+            if not np.isnan(limited.solve(x)).any():
+                return _STEP_SLACK * count
+        return MOST_STEPS
 
     def finish(self, x: Floats, tolerance: float, passed: tuple[Basin, ...] = ()) -> Outcome:
         """Tightens the solver until its error no longer matters, and reports a tight solve."""

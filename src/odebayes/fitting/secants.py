@@ -18,8 +18,9 @@ _MOST_REUSES = 15
 class Sensitivities:
     """`values` is None where the descent moves no dynamic parameter."""
 
-    def __init__(self, problem: "Problem", needed: bool) -> None:
-        self._problem, self._needed = problem, needed
+    def __init__(self, problem: "Problem", needed: bool, by_size: bool) -> None:
+        """`by_size` lets small sensitivities change little in an update, and zeros stay zero."""
+        self._problem, self._needed, self._by_size = problem, needed, by_size
         self.values: Floats | None = None
         self.last_solved: Floats | None = None
         self.solves = 0
@@ -75,5 +76,7 @@ class Sensitivities:
         ratio = to.states / states
         steady = (ratio > 1e-3) & (ratio < 1e3)
         change = np.where(steady, states * np.log(ratio), to.states - states)
-        updated = old + np.outer(change - old @ moved, weights / (weights @ moved))
+        shares = np.sqrt(np.abs(old)) * weights if self._by_size else weights
+        misses = (change - old @ moved) / (shares @ moved)
+        updated = old + shares * np.where(np.isfinite(misses), misses, 0.0)[:, None]
         return updated, np.where(steady, ratio, 1.0)
