@@ -1,9 +1,11 @@
 """What it costs to reach the best known objective, against multistart Fides in pyPESTO.
 
-python -m benchmarks.fitting [--starts 50] [--cap 300] [FIRST_AUTHOR ...]
+python -m benchmarks.fitting [--starts 20] [--cap SECONDS] [FIRST_AUTHOR ...]
 
 A start succeeds if it ends within 0.05 of the best known objective. Costs are totals over all
 starts, divided by the successes. The peer runs start after start until `cap` CPU seconds are spent.
+By default that is `PATIENCE` times our cost of a success, since without a success of the peer's the
+ratio is only a lower bound.
 """
 
 import argparse
@@ -17,6 +19,7 @@ import odebayes as ob
 from benchmarks.peer import best_known_objectives, peer_problem, published
 
 SUCCESS = 0.05
+PATIENCE, LEAST_CAP = 10, 120
 
 
 def ours(path, best, starts):
@@ -45,7 +48,7 @@ def theirs(path, best, cap):
     began = time.process_time()
     while (left := cap - (time.process_time() - began)) > 0:
         # Fides' limit is on the clock, so a start that it stops is simply cut short.
-        optimizer = optimize.FidesOptimizer(verbose=0, options={fides.Options.MAXTIME: 3 * left})
+        optimizer = optimize.FidesOptimizer(verbose=0, options={fides.Options.MAXTIME: 1.2 * left})
         result = optimize.minimize(problem, optimizer, n_starts=1, progress_bar=False)
         objectives.append(result.optimize_result.fval[0])
     seconds, successes = (
@@ -64,14 +67,15 @@ def main():
     known = best_known_objectives()
     parser = argparse.ArgumentParser()
     parser.add_argument("authors", nargs="*", default=list(known))
-    parser.add_argument("--starts", type=int, default=50, help="0 for the default")
-    parser.add_argument("--cap", type=float, default=300, help="0 leaves the peer out")
+    parser.add_argument("--starts", type=int, default=20, help="0 for the default")
+    parser.add_argument("--cap", type=float, help="0 leaves the peer out")
     options = parser.parse_args()
     for author in options.authors:
         print(author, flush=True)
         seconds, successes = ours(published(author), known[author], options.starts or None)
-        if options.cap:
-            peer_seconds, peer_successes = theirs(published(author), known[author], options.cap)
+        usual = max(PATIENCE * seconds / max(successes, 1), LEAST_CAP)
+        if cap := usual if options.cap is None else options.cap:
+            peer_seconds, peer_successes = theirs(published(author), known[author], cap)
             if successes:
                 ratio = peer_seconds / max(peer_successes, 1) / (seconds / successes)
                 print(f"  {'' if peer_successes else 'the cap was hit: at least '}{ratio:.1f}x")
