@@ -97,7 +97,7 @@ def cached_loads(problem, path, cap):
 
 def share_in_solver(problem, points):
     """Of a value's time, inside AMICI's C++ and CVODES. The rest is Python and NumPy."""
-    from odebayes.model.cvodes import core
+    from odebayes.model.engine import core
 
     run, inside = core.run_simulation, []
 
@@ -117,22 +117,14 @@ def share_in_solver(problem, points):
 def value_errors(problem, count):
     """As shares of what is allowed, at the points where a solve at 1e-12 succeeds."""
     points = np.vstack([near_nominal(problem, distance, count) for distance in DISTANCES])
-    tight = problem.with_accuracy(
-        replace(problem.accuracy, rtol=1e-12, adams=None, floor=0)
-    ).log_likelihood(points)
+    tight = problem.with_accuracy(problem.accuracy.plain(1e-12)).log_likelihood(points)
     points, tight = points[np.isfinite(tight)], tight[np.isfinite(tight)]
     return np.abs(problem.log_likelihood(points) - tight) / np.maximum(1e-3, 1e-6 * np.abs(tight))
 
 
 def gradient_error(problem, points):
     rtol = max(problem.accuracy.rtol / 100, 1e-11), min(problem.accuracy.rtol, 1e-8)
-    tight = replace(
-        problem.accuracy,
-        rtol=rtol[0],
-        adams=None,
-        floor=0,
-        sensitivity_rtols=(rtol[1], 30 * rtol[1]),
-    )
+    tight = replace(problem.accuracy.plain(rtol[0]), sensitivity_rtols=(rtol[1], 30 * rtol[1]))
     exact = problem.with_accuracy(tight).gradient(points)
     return np.nanmax(norm(problem.gradient(points) - exact, axis=1) / norm(exact, axis=1))
 

@@ -176,6 +176,34 @@ def test_conditions_solved_in_threads_give_the_same_numbers():
     assert threaded.gradient([0.1]) == problem.gradient([0.1])
 
 
+def test_a_condition_whose_errors_hardly_matter_is_solved_in_fewer_steps():
+    a0, k, sigmas = np.array([[2.0], [3.0]]), 0.5, np.array([[1e-4], [1e-1]])
+    values = a0 / (1 + a0 * k * TIMES) + sigmas * np.array([1, -1, 0.5, 2, -0.3, 0.1])
+    conditions = {"conditionId": ["precise", "rough"], "a0": a0[:, 0]}
+    rows = {
+        "time": np.tile(TIMES, 2),
+        "measurement": values.ravel(),
+        "simulationConditionId": np.repeat(conditions["conditionId"], len(TIMES)),
+        "noiseParameters": np.repeat(sigmas, len(TIMES)),
+    }
+    observables = [observable("y", "A", "noiseParameter1_y")]
+    parameters = [parameter("k", k, 0.1, 9)]
+    problem = build(pairing_model(), parameters, observables, rows, conditions)
+    problem = problem.tuned_at(problem.nominal)
+    own, shared = (replace(problem.accuracy, steps=[], **alike) for alike in ({}, {"slacks": {}}))
+    for accuracy in (own, shared):
+        problem.with_accuracy(accuracy).log_likelihood(problem.nominal)
+    assert own.steps[0] == shared.steps[0]
+    assert own.steps[1] < 0.9 * shared.steps[1]
+
+    points = problem.nominal + 1e-4 * np.random.default_rng(0).standard_normal((50, 1))
+    means = a0 / (1 + a0 * 10 ** points[..., None] * TIMES)
+    exact = stats.norm(means, sigmas).logpdf(values).sum(axis=(1, 2))
+    assert problem.log_likelihood(points) == pytest.approx(exact, abs=1e-3)
+    swapped = replace(problem.accuracy, slacks={0: [1e4, 1.0]})
+    assert problem.with_accuracy(swapped).log_likelihood(points) != pytest.approx(exact, abs=1e-3)
+
+
 def test_the_promised_accuracy_holds_far_from_the_nominal_values():
     problem = pairing(sigma=0.002)
     times = problem.measurements["time"].to_numpy()

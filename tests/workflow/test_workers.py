@@ -150,7 +150,7 @@ def test_a_bad_place_is_bad_input(where):
 
 
 def test_conditions_on_threads_give_the_same_bits(monkeypatch):
-    from odebayes.model.cvodes import core
+    from odebayes.model.engine import core
 
     names = ["low", "middle", "high"]
     problem = build(

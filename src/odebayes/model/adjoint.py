@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from odebayes.arrays import Floats
-from odebayes.model.cvodes import Cvodes, core, sensitivity_rtols, view
+from odebayes.model.cvodes import Cvodes, sensitivity_rtols
 from odebayes.model.dynamics import Dynamics, Sums
+from odebayes.model.engine import Engine, core, view
 from odebayes.model.integrator import Accuracy, Course
 
 _NEGLIGIBLE = 1e-12
@@ -54,8 +55,10 @@ class Adjoint:
         if count * len(self._weighed) > _MOST_COEFFICIENTS:
             return np.nan
         if count not in self._solvers:
-            sums = Sums(count, tuple(self._weighed))
-            self._solvers[count] = _Backward(self._dynamics, self._courses, 0, sums)
+            engine = _BackwardEngine(
+                self._dynamics, self._courses, Sums(count, tuple(self._weighed))
+            )
+            self._solvers[count] = _Backward(engine, self._courses, 0)
         padded = [_padded(one, count) for one in factors]
         return self._solvers[count].pullback(inputs, padded, accuracy)
 
@@ -68,8 +71,8 @@ class _Backward(Cvodes):
             coefficients = factors[course].by_state.ravel().tolist()
             setting.fixed_parameters = [*setting.fixed_parameters, *coefficients]
             setting.set_measurements(factors[course].by_time.ravel().tolist())
-        solver = self._solver(*sensitivity_rtols(accuracy), None)
-        results = self._run_with(solver, settings, accuracy.threads)
+        bdf = Accuracy(accuracy.rtol, threads=accuracy.threads)
+        results = self._engine.run(settings, bdf, *sensitivity_rtols(accuracy))
         total = np.zeros(inputs[-1].shape[-1])
         for (course, plan), result in zip(plans.items(), results, strict=True):
             if result.status < 0:
@@ -77,6 +80,8 @@ class _Backward(Cvodes):
             total -= factors[course].unit * view(result.sllh) @ plan.combination
         return total
 
+
+class _BackwardEngine(Engine):
     def _configure(
         self, solver: Any, rtol: float, tangent_rtol: float, adams: bool, steps: int
     ) -> None:

@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 from odebayes.arrays import Floats, Mask
 
 MOST_STEPS = 100_000
+# No checked tolerance is looser than this.
+LOOSEST = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,8 @@ class Accuracy:
     threads: int = 1
     # (courses, states) for each level of the plan.
     sizes: dict[int, Floats] = field(default_factory=dict)
+    # For each level, the multiple of `rtol` at which each course is solved. By default 1.
+    slacks: dict[int, list[float]] = field(default_factory=dict)
     # No size counts as less than this share, a power of two, of the largest in its course.
     floor: float = 0.0
     # Tests the floor: the states that it lifts start wrong, by as much as their tolerance allows.
@@ -56,9 +60,20 @@ class Accuracy:
     # If given, this receives the solver's steps in each course, and inf where it fails.
     steps: list[float] | None = None
 
+    def rtol_of(self, level: int, course: int) -> float:
+        return loosened(self.rtol, self.slacks[level][course]) if self.slacks else self.rtol
+
+    def plain(self, rtol: float) -> "Accuracy":
+        """At `rtol`, with none of the savings that a check may have allowed."""
+        return Accuracy(rtol, sizes=self.sizes)
+
     def sizing(self) -> "Accuracy":
         """A copy that keeps the sizes which its next solve finds."""
         return replace(self, follows=True, sizes=dict(self.sizes))
+
+
+def loosened(rtol: float, slack: float) -> float:
+    return min(rtol * slack, max(rtol, LOOSEST))
 
 
 class Integrator(Protocol):

@@ -70,4 +70,5 @@ def integrator_for(
     states = max(1, *(int(course.needed.sum()) for course in courses))
     if solves_exactly(dynamics, solver, states) and (form := affine_form(dynamics)):
         return Exact(form, courses)
-    return late_import("odebayes.model.cvodes").Cvodes(dynamics, courses, level)
+    cvodes = late_import("odebayes.model.cvodes")
+    return cvodes.Cvodes(cvodes.Engine(dynamics, courses), courses, level)

@@ -232,7 +232,9 @@ class Likelihood:
             return Accuracy(tuning.TIGHT)
         points = tuning.points_near if self._checked_at is None else tuning.points_at
         chosen = points(self.space, self._reference_point(), self.cost)
-        return self._remembered("near", lambda: tuning.checked_accuracy(self._terms, chosen))
+        return self._remembered(
+            "near", lambda: tuning.checked_accuracy(self._terms, chosen, self._simulator.dependents)
+        )
 
     def with_accuracy(self, accuracy: Accuracy) -> Self:
         """At every point."""
@@ -339,7 +341,10 @@ class Likelihood:
     def _far_accuracy(self) -> Accuracy:
         points = tuning.points_far(self.space, self._reference_point(), self.cost)
         return self._remembered(
-            "far", lambda: tuning.checked_farther(self._terms, points, self.accuracy)
+            "far",
+            lambda: tuning.checked_farther(
+                self._terms, points, self._simulator.dependents, self.accuracy
+            ),
         )
 
     def _terms(self, x: Floats, accuracy: Accuracy) -> Floats:

@@ -48,5 +48,6 @@ def _accuracy(saved: dict) -> Accuracy:
         read,
         sensitivity_rtols=saved["sensitivity_rtols"] and tuple(saved["sensitivity_rtols"]),
         sizes={int(level): np.array(sizes) for level, sizes in read.sizes.items()},
+        slacks={int(level): slacks for level, slacks in read.slacks.items()},
         adams=read.adams and Adams(*read.adams),
     )

@@ -53,6 +53,17 @@ class Simulator:
         """Where, in the result of `solve`, each of a reading's states is at each of its times."""
         return {s: self._read.searchsorted(cells) for s, cells in self._cells(reading).items()}
 
+    @cached_property
+    def dependents(self) -> list[list[Indices]]:
+        """For each level and course, the measurements that its errors can reach."""
+        rows: dict[Segment, list[int]] = {segment: [] for segment in self._times}
+        for reading in self._plan.readings:
+            segment = reading.segment if reading.states else None
+            while segment in rows:
+                rows[segment] += reading.rows.tolist()
+                segment = segment.parent
+        return [[np.array(rows[s], dtype=np.intp) for s in level] for level in self._plan.levels]
+
     @property
     def layout(self) -> Hashable:
         """Equal for simulators that differ only in their times and other numbers."""

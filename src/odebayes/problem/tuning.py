@@ -7,13 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from odebayes.arrays import Floats
-from odebayes.model.integrator import Accuracy, Adams
+from odebayes.arrays import Floats, Indices
+from odebayes.model.integrator import LOOSEST, Accuracy, Adams
 from odebayes.problem.space import ParameterSpace
 from odebayes.tasks import generator
 
 # Each measurement's log likelihood at a point.
 type Terms = Callable[[Floats, Accuracy], Floats]
+# For each level and course, the measurements that it reaches, and its multiple of the tolerance.
+type Dependents = list[list[Indices]]
+type Slacks = dict[int, list[float]]
 
 TIGHT = 1e-11
 # A point is near another if no parameter differs by more than this many large steps.
@@ -22,14 +25,17 @@ NEAR = 0.04
 _ADAMS_PATIENCE = 2
 # What is promised of a log likelihood.
 _ABSOLUTE_ERROR, _RELATIVE_ERROR = 1e-3, 1e-6
-_LOOSEST, _FIRST_TRIAL = 1e-6, 1e-7
+_FIRST_TRIAL = 1e-7
+# Far from a fit, a few points can have a hundred times the errors of the rest.
+_LOOSEST_FAR = 2e-7
 # Errors grow as about this power of the tolerance.
 _ORDER = 0.85
 # For points at none of which anything can be checked.
 _UNCHECKED = 1e-8
 # Microseconds of `Likelihood.cost` that the points may add up to.
-_BUDGET = 2e4
+_BUDGET = 1e5
 _ENOUGH_FOR_A_SPREAD = 6
+_MOST_SLACK = 64.0
 # KLU factorises afresh, at several times the cost, when sizes span much more than this. That only
 # matters in a large model.
 _FLOOR, _FEWEST_STATES_FOR_A_FLOOR = 2.0**-36, 100
@@ -61,50 +67,76 @@ def beside(space: ParameterSpace, x: Floats, distances: Floats) -> Floats:
     return (x + shifts).clip(space.lower, space.upper)
 
 
-def checked_accuracy(terms: Terms, points: Floats) -> Accuracy:
+def checked_accuracy(terms: Terms, points: Floats, dependents: Dependents) -> Accuracy:
     """For points like these. The first sets the states' sizes and the method."""
     at_first = partial(terms, points[0])
-    base = Accuracy(_LOOSEST, sizes=sizes_from(at_first, _LOOSEST))
+    base = Accuracy(LOOSEST, sizes=sizes_from(at_first, LOOSEST))
     base = replace(base, adams=_adams_for(at_first, base), floor=_floor_for(base.sizes))
-    return _tightened(terms, points, base, alike=True)
+    return _tightened(terms, points, dependents, base, alike=True)
 
 
-def checked_farther(terms: Terms, points: Floats, near: Accuracy) -> Accuracy:
+def checked_farther(
+    terms: Terms, points: Floats, dependents: Dependents, near: Accuracy
+) -> Accuracy:
     """Tightens `near` for points of many kinds."""
-    return _tightened(terms, points, near, alike=False)
+    start = replace(near, rtol=min(near.rtol, _LOOSEST_FAR))
+    far = _tightened(terms, points, dependents, start, alike=False)
+    most = _LOOSEST_FAR / far.rtol
+    return replace(far, slacks={k: np.minimum(v, most).tolist() for k, v in far.slacks.items()})
 
 
-def _tightened(terms: Terms, points: Floats, base: Accuracy, alike: bool) -> Accuracy:
-    bdf = replace(base, adams=None, floor=0.0)
+def _tightened(
+    terms: Terms, points: Floats, dependents: Dependents, base: Accuracy, alike: bool
+) -> Accuracy:
+    bdf = base.plain(base.rtol)
     known = [(x, tight) for x in points if (tight := _tight(partial(terms, x), bdf)) is not None]
     if not known:
         return replace(bdf, rtol=min(bdf.rtol, _UNCHECKED))
 
-    def enough(method: Accuracy, rtol: float) -> float:
+    def errors(method: Accuracy, rtol: float) -> Floats:
+        """(points, measurements), as multiples of what is promised."""
         trial = replace(method, rtol=rtol)
-        worst = _bound(np.array([_excess(terms(x, trial), tight) for x, tight in known]), alike)
-        return max(rtol / worst ** (1 / _ORDER), TIGHT)
+        return np.array([(terms(x, trial) - tight) / _promised(tight) for x, tight in known])
 
-    def tolerance(method: Accuracy, loosest: float) -> float:
+    def enough(found: Floats, rtol: float) -> float:
+        return max(rtol / _bound(_excesses(found), alike) ** (1 / _ORDER), TIGHT)
+
+    def tolerance(method: Accuracy, loosest: float, most: Slacks) -> Accuracy:
         # Extrapolated from two trials: the first that passed would favour errors that cancel.
-        first = min(enough(method, _FIRST_TRIAL), loosest)
+        found = errors(method, _FIRST_TRIAL)
+        first = min(enough(found, _FIRST_TRIAL), loosest)
+        method = replace(method, slacks=_slacks(found, dependents, most, alike))
         # Any nearer to the tight tolerance, a trial would show the reference's own error.
-        second = enough(method, max(first, 30 * TIGHT))
-        return _rounded_down(min(math.sqrt(first * second), second, loosest))
+        trial = max(first, 30 * TIGHT)
+        second = enough(errors(method, trial), trial)
+        return replace(method, rtol=_rounded_down(min(math.sqrt(first * second), second, loosest)))
 
-    rtol = tolerance(bdf, base.rtol)
+    best = tolerance(bdf, base.rtol, base.slacks)
     if base.floor:
-        lifted = replace(bdf, floor=base.floor)
+        lifted = tolerance(replace(bdf, floor=base.floor, nudged=True), base.rtol, base.slacks)
         # Where a small state matters, the floor shows as a need for a much tighter tolerance.
-        if (needed := tolerance(replace(lifted, nudged=True), base.rtol)) > max(
-            rtol / 10, 30 * TIGHT
-        ):
-            bdf, rtol = lifted, needed
+        if lifted.rtol > max(best.rtol / 10, 30 * TIGHT):
+            best = replace(lifted, nudged=False)
     if base.adams is None:
-        return replace(bdf, rtol=rtol)
-    alone = replace(bdf, adams=base.adams._replace(slack=1.0))
-    slack = tolerance(alone, base.rtol * base.adams.slack) / rtol
-    return replace(bdf, rtol=rtol, adams=base.adams._replace(slack=slack))
+        return best
+    alone = replace(best, slacks={}, adams=base.adams._replace(slack=1.0))
+    own = tolerance(alone, base.rtol * base.adams.slack, best.slacks)
+    slack = own.rtol / best.rtol
+    return replace(best, slacks=own.slacks, adams=base.adams._replace(slack=slack))
+
+
+def _slacks(errors: Floats, dependents: Dependents, most: Slacks, alike: bool) -> Slacks:
+    """Loosens the courses whose errors are small, while they stay well below the worst one's."""
+    shares = [
+        np.array([_excesses(errors[:, rows]).max() for rows in level]) for level in dependents
+    ]
+    everyone = np.concatenate(shares)
+    room = everyone.max() / ((2 if alike else 8) * math.sqrt(len(everyone)))
+    slacks = {}
+    for level, share in enumerate(shares):
+        allowed = np.clip(room / (share + 1e-30), 1, most[level] if most else _MOST_SLACK)
+        slacks[level] = (2 ** np.floor(np.log2(allowed))).tolist()
+    return slacks
 
 
 def _floor_for(sizes: dict[int, Floats]) -> float:
@@ -136,7 +168,7 @@ def _bound(excesses: Floats, alike: bool) -> float:
     Among points that are alike, a wide spread is the mark of a long tail, as on an oscillator.
     """
     count = len(excesses)
-    bound = (2 if alike else 4) * (1 + 3 / count) * excesses.max()
+    bound = (2.5 if alike else 4) * (1 + 3 / count) * excesses.max()
     if alike and count > _ENOUGH_FOR_A_SPREAD:
         # The first is often an optimum, where errors matter least.
         logs = np.log(excesses[1:] + 1e-9)
@@ -149,14 +181,15 @@ def _tight(terms: Callable[[Accuracy], Floats], base: Accuracy) -> Floats | None
     return next((values for values in solved if np.isfinite(values).all()), None)
 
 
-def _excess(terms: Floats, tight: Floats) -> float:
-    """The error as a multiple of what is promised. A failure counts as ten."""
-    errors = terms - tight
-    if not np.isfinite(errors).all():
-        return 10.0
-    # The norm keeps errors that cancel from passing.
-    error = max(abs(errors.sum()), np.linalg.norm(errors))
-    return float(error / max(_ABSOLUTE_ERROR, _RELATIVE_ERROR * abs(tight.sum())))
+def _promised(terms: Floats) -> float:
+    return max(_ABSOLUTE_ERROR, _RELATIVE_ERROR * abs(terms.sum()))
+
+
+def _excesses(errors: Floats) -> Floats:
+    """Of each row. The norm keeps errors that cancel from passing. A failure counts as ten."""
+    with np.errstate(invalid="ignore"):
+        excesses = np.maximum(abs(errors.sum(axis=1)), np.linalg.norm(errors, axis=1))
+    return np.where(np.isfinite(excesses), excesses, 10.0)
 
 
 def _rounded_down(rtol: float) -> float:
@@ -177,7 +210,7 @@ def checked_for_gradients(gradients: Callable[[Accuracy], Floats], base: Accurac
     # And an adjoint loses more than forward sensitivities at one tolerance.
     delicate = base.rtol < 30 * TIGHT or base.adjoint
     *rungs, finest = map(rung, (1, 10, 100, 1000)[delicate:])
-    finest = replace(finest, floor=0.0)
+    finest = replace(finest, floor=0.0, slacks={})
     reference = gradients(finest)
     if not np.isfinite(reference).all():
         return replace(base, adjoint=False)
