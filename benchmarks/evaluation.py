@@ -43,8 +43,8 @@ LOADS = {
     "theirs": "from benchmarks.peer import *; p = peer_problem(path); "
     "p.objective(np.array([x[name] for name in p.get_reduced_vector(p.x_names)]))",
 }
-# CPU seconds for the peer's solve of one condition, and for a gradient whose error is measured.
-LONGEST_SOLVE, LONGEST_CHECKED = 45, 5
+# CPU seconds for the peer's solve of one condition. Where it stops, the ratio is a lower bound.
+LONGEST_SOLVE = 45
 DISTANCES = (0.01, 0.1, 0.5)
 
 
@@ -91,7 +91,8 @@ def cached_loads(problem, path, cap):
     problem.log_likelihood(problem.nominal)
     if not peer_folder(path).exists():
         load_seconds("theirs", path, cap)
-    ours, theirs = (load_seconds(side, path, cap) for side in LOADS)
+    turns = [[load_seconds(side, path, cap) for side in LOADS] for _ in range(2)]
+    ours, theirs = np.min(turns, axis=0)
     return {"load s": ours, "load x": theirs / ours}
 
 
@@ -126,7 +127,13 @@ def gradient_error(problem, points):
     rtol = max(problem.accuracy.rtol / 100, 1e-11), min(problem.accuracy.rtol, 1e-8)
     tight = replace(problem.accuracy.plain(rtol[0]), sensitivity_rtols=(rtol[1], 30 * rtol[1]))
     exact = problem.with_accuracy(tight).gradient(points)
-    return np.nanmax(norm(problem.gradient(points) - exact, axis=1) / norm(exact, axis=1))
+    return np.nanmax(relative_errors(problem, problem.gradient(points), exact))
+
+
+def relative_errors(problem, gradients, exact):
+    """In the norm, with each parameter measured in large steps."""
+    steps = problem.space.large_step(problem.nominal)
+    return norm((gradients - exact) * steps, axis=-1) / norm(exact * steps, axis=-1)
 
 
 def against_peer(problem, path, count, **tolerances):
@@ -134,30 +141,29 @@ def against_peer(problem, path, count, **tolerances):
     peer, row = peer_problem(path, **tolerances), {}
     for solver in solvers_of(peer):
         solver.set_max_time(LONGEST_SOLVE)
-    few = min(5, 1 + count // 20)
+    near, far = (near_nominal(problem, distance, min(count, 30)) for distance in DISTANCES[:2])
     for kind, ours, theirs, points in (
-        ("value", problem.log_likelihood, peer.objective, near_nominal(problem, 0.01, count)[:15]),
-        (
-            "far value",
-            problem.log_likelihood,
-            peer.objective,
-            near_nominal(problem, 0.1, count)[:15],
-        ),
-        ("gradient", problem.gradient, peer.objective.get_grad, near_nominal(problem, 0.01, few)),
+        ("value", problem.log_likelihood, peer.objective, near),
+        ("far value", problem.log_likelihood, peer.objective, far),
+        ("gradient", problem.gradient, peer.objective.get_grad, near[: 1 + count // 10]),
     ):
-        # Our first gradient also derives formulas and checks its tolerances.
-        seconds = cpu_seconds(ours, points, warm=len(points) > 1 or not _costly(problem))
-        points = [peer_point(peer, problem, x) for x in points]
-        row[f"{kind} ms"] = 1e3 * seconds
-        row[f"{kind} x"] = cpu_seconds(theirs, points, warm=len(points) > 1) / seconds
-    return row
-
-
-def _costly(problem):
-    return (
-        cpu_seconds(problem.log_likelihood, [problem.nominal]) * problem.jacobian_cost
-        > LONGEST_CHECKED
-    )
+        # A first call also derives formulas and checks tolerances.
+        ours(points[0])
+        if len(points) > 1:
+            theirs(peer_point(peer, problem, points[0]))
+        # In turns of a few points, so that both sides meet the machine in the same state.
+        seconds = np.array(
+            [
+                (
+                    cpu_seconds(ours, turn, warm=False),
+                    cpu_seconds(theirs, [peer_point(peer, problem, x) for x in turn], warm=False),
+                )
+                for turn in np.array_split(points, 1 + len(points) // 6)
+            ]
+        )
+        row[f"{kind} ms"] = 1e3 * np.median(seconds[:, 0])
+        row[f"{kind} x"] = np.median(seconds[:, 1] / seconds[:, 0])
+    return row | {"peer's gradient s": np.median(seconds[:, 1])}
 
 
 def measure(author, compiling, cap):
@@ -173,11 +179,9 @@ def measure(author, compiling, cap):
         "misses": (errors > 1).sum(),
         "of allowed": errors.max(),
         "in solver": share_in_solver(problem, near_nominal(problem, 0.01, min(count, 15))),
+        "gradient error": gradient_error(problem, near_nominal(problem, 0.1, 1 + (count > 20))),
+        "adjoint": problem.for_gradients().accuracy.adjoint,
     }
-    if not _costly(problem):
-        row["gradient error"] = gradient_error(
-            problem, near_nominal(problem, 0.1, 1 + (count > 20))
-        )
     if author == "Bachmann":
         # The peer has one absolute tolerance. Ours is a hundredth of rtol for a state of size one.
         for rtol in (problem.accuracy.rtol, 1e-6):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from problems import build, observable, pairing, parameter, sbml
+from problems import build, observable, pairing, pairing_model, parameter, sbml
 from scipy import stats
 
 import odebayes as ob
@@ -80,6 +80,18 @@ def test_forward_sensitivities_take_over_where_it_cannot_serve(always_pays, monk
     assert not np.array_equal(problem.gradient(x), forward.gradient(x))
     monkeypatch.setattr(adjoint, "_MOST_COEFFICIENTS", 0)
     assert np.array_equal(problem.gradient(x), forward.gradient(x))
+
+
+@pytest.mark.parametrize("k", [1e2, 1e8])
+def test_a_state_that_spans_decades_on_a_log_scale_keeps_its_gradient(always_pays, k):
+    parameters = [parameter("k", 0.5, 1e-3, 1e9), parameter("a0", 2, 1e-3, 1e3)]
+    rows = {"time": TIMES, "measurement": 1}
+    problem = build(pairing_model(), parameters, [observable("y", "A", 0.1, "log")], rows)
+    assert problem.for_gradients().accuracy.adjoint
+    logs, used = np.log(2 / (1 + 2 * k * TIMES)), 2 * k * TIMES / (1 + 2 * k * TIMES)
+    exact = -np.log(10) * logs / 0.1**2 @ np.transpose([-used, 1 - used])
+    gradient = problem.gradient(np.log10([k, 2]))
+    assert gradient == pytest.approx(exact, abs=3e-4 * np.linalg.norm(exact))
 
 
 def test_it_is_not_used_where_a_jump_moves_or_a_steady_state_is_measured(always_pays):

@@ -171,7 +171,7 @@ def test_conditions_solved_in_threads_give_the_same_numbers():
     rows = {"time": 2.0, "measurement": 1, "simulationConditionId": ["a", "b", "c"]}
     parameters = [parameter("k", 0.5, 1e-3, 1e3)]
     problem = build(pairing_model(), parameters, [observable("y", "A", 1)], rows, conditions)
-    threaded = problem.with_accuracy(replace(problem.accuracy, threads=2))
+    threaded = problem.with_threads(2)
     assert threaded.log_likelihood([0.1]) == problem.log_likelihood([0.1])
     assert threaded.gradient([0.1]) == problem.gradient([0.1])
 

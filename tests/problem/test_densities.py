@@ -116,3 +116,15 @@ def test_priors_on_the_parameter_scale_integrate_to_one(kind, arguments, declare
     total, _ = integrate.quad(lambda x: np.exp(space.log_prior(np.array([x]))), *ends, points=[0.1])
     assert total == pytest.approx(1)
     assert space.log_declared_prior(np.array([0.2])) == pytest.approx(declared)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["factorial(k * time)", "piecewise(k * time, piecewise(k, time > 1, j) > time, j * k)"],
+)
+def test_gradient_of_unusual_formulas(formula):
+    parameters = [parameter("k", 0.6, 0.01, 10), parameter("j", 2.3, 0.01, 10)]
+    problem = curve(formula, parameters, TIMES, VALUES)
+    x, steps = problem.nominal, 1e-6 * np.eye(2)
+    differences = (problem.log_likelihood(x + steps) - problem.log_likelihood(x - steps)) / 2e-6
+    assert problem.gradient(x) == pytest.approx(differences, rel=1e-5)

@@ -15,6 +15,10 @@ SWITCHES = {
         "piecewise(sqrt(time - 1), time > 2, 0)",
         lambda t: np.where(t > 2, (np.abs(t - 1) ** 1.5 - 1) / 1.5, 0),
     ),
+    "quotient": (
+        "piecewise(1, time > 1, 0) / (1 + piecewise(1, time > 2, 0))",
+        lambda t: (t - 1).clip(0, 1) + (t - 2).clip(0) / 2,
+    ),
     "no_otherwise": (
         "piecewise(1, time < 2, 3, time > 2)",
         lambda t: np.where(t < 2, t, 3 * t - 4),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -159,13 +160,13 @@ def _judge(exact: float, differences: list[float], floor: float) -> tuple[float,
     if not differences:
         return np.nan, np.nan, "fails"
     nearest = min(differences, key=lambda value: _error(exact, value, floor))
-    if (error := _error(exact, nearest, floor)) <= _TOLERANCE:
-        return nearest, error, "agrees"
-    pairs = zip(differences, differences[1:], strict=False)
-    scatter, steady = min((_error(a, b, floor), b) for a, b in pairs)
+    pairs = ((_error(a, b, floor), b) for a, b in pairwise(differences))
+    scatter, steady = min(pairs, default=(np.inf, nearest))
+    # This comes first, since a long step's own error can match a wrong gradient by chance.
     if _error(exact, steady, floor) > 10 * max(scatter, _TOLERANCE):
         return steady, _error(exact, steady, floor), "differs"
-    return nearest, error, "undecided"
+    error = _error(exact, nearest, floor)
+    return nearest, error, "agrees" if error <= _TOLERANCE else "undecided"
 
 
 def undefined_rows(problem: Problem, x: Floats) -> list[str]:

@@ -18,6 +18,9 @@ from odebayes.model.integrator import Accuracy, Course
 _NEGLIGIBLE = 1e-12
 # Sums times their states. More would take too long to compile.
 _MOST_COEFFICIENTS = 8192
+# Of a state, in units of its size. One that is measured on a log scale can grow by far more, and
+# its weights and adjoint then fall below every absolute tolerance.
+_MOST_GROWTH = 100
 
 # The parameters, the start values and their tangents, as `Integrator.sensitivities` takes them.
 type Inputs = tuple[Floats, Floats, Floats, Floats]
@@ -38,18 +41,19 @@ class Adjoint:
         self._dynamics, self._courses, self._weighed = dynamics, courses, weighed
         self._solvers: dict[int, _Backward] = {}
 
-    def pullback(self, inputs: Inputs, weights: Floats, accuracy: Accuracy) -> Floats | float:
+    def pullback(
+        self, inputs: Inputs, outputs: Floats, weights: Floats, accuracy: Accuracy
+    ) -> Floats | float:
         """(d,): the outputs' tangents, summed with `weights` (outputs, states). NaN if it fails.
 
         `accuracy` has the states' sizes at this point.
         """
-        if not np.isfinite(weights).all():
+        lengths = [len(course.times) for course in self._courses]
+        sizes = accuracy.sizes[0].repeat(lengths, axis=0)
+        if not np.isfinite(weights).all() or (np.abs(outputs) > _MOST_GROWTH * sizes).any():
             return np.nan
-        parts = np.split(weights, np.cumsum([len(course.times) for course in self._courses[:-1]]))
-        factors = [
-            _factorized((part * sizes)[:, self._weighed])
-            for part, sizes in zip(parts, accuracy.sizes[0], strict=True)
-        ]
+        parts = np.split((weights * sizes)[:, self._weighed], np.cumsum(lengths[:-1]))
+        factors = list(map(_factorized, parts))
         # Each count is a build of its own.
         count = max(4, 1 << (max(len(f.by_state) for f in factors) - 1).bit_length())
         if count * len(self._weighed) > _MOST_COEFFICIENTS:

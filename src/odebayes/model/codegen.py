@@ -25,7 +25,8 @@ from odebayes.model.dynamics import Dynamics, Sums
 from odebayes.model.system import TIME, symbol
 
 _PRINTED = {
-    "Select": lambda sign, positive, other: f"(({sign}) > 0 ? ({positive}) : ({other}))",
+    # As integers, one switch would be divided by another with the remainder lost.
+    "Select": lambda sign, yes, no: f"(({sign}) > 0 ? realtype({yes}) : realtype({no}))",
     "Nudged": lambda value: f"(({value}) + 1e-150)",
     "Flat": lambda value: f"({value})",
     "Scaled": lambda scale, value: f"({scale}*{value})",

@@ -253,18 +253,21 @@ class Likelihood:
         return self.with_accuracy(checked) if checked.sensitivity_rtols else self
 
     def _gradient_accuracy(self) -> Accuracy:
-        x, space = self._reference_point(), self.space
-        adjoint = self._simulator.suits_adjoint(space.to_linear(x), self.accuracy)
-        if not adjoint and self.cost * self.jacobian_cost > _TOO_COSTLY_TO_CHECK:
-            return self.accuracy
+        x, space, base = self._reference_point(), self.space, self.accuracy
         points = tuning.beside(space, x, np.array([0.004, 0.02]))
 
         def gradients(trial: Accuracy) -> Floats:
-            found = self.with_accuracy(trial).gradient(points)
+            twin = self.with_accuracy(trial)
+            found = np.array(list(map(twin._backward if trial.adjoint else twin._forward, points)))
             # On the linear scale, one small parameter can hide all the others in the norm.
             return np.vstack([found, found * space.large_step(x)])
 
-        return tuning.checked_for_gradients(gradients, replace(self.accuracy, adjoint=adjoint))
+        suits = self._simulator.suits_adjoint(space.to_linear(x), base)
+        if suits and (backward := tuning.checked_for_adjoint(gradients, base)):
+            return backward
+        if self.cost * self.jacobian_cost > _TOO_COSTLY_TO_CHECK:
+            return base
+        return tuning.checked_for_gradients(gradients, base)
 
     def _remembered(self, purpose: str, check: Callable[[], Accuracy]) -> Accuracy:
         key = self._cache_key()
@@ -355,26 +358,29 @@ class Likelihood:
         values = self.space.to_linear(x)
         return self.noise.log_density(*self._observation(values, self._solve(x, values)))
 
-    @quietly
     def _gradient(self, x: Floats) -> Floats:
+        if self.accuracy.adjoint and not np.isnan(gradient := self._backward(x)).any():
+            return gradient
+        return self._forward(x)
+
+    @quietly
+    def _forward(self, x: Floats) -> Floats:
         """Without the Gauss-Newton matrix, and the sensitivities' columns of zeros."""
         values, stretch = self.space.to_linear(x), self.space.stretch(x)
-        if self.accuracy.adjoint:
-            gradient = self._gradient_from(values, stretch, *self._adjoint(x, values, stretch))
-            if not np.isnan(gradient).any():
-                return gradient
         states, tangents = self._tangents(x, values, stretch)
         return self._gradient_from(values, stretch, states, lambda weights: weights @ tangents)
 
-    def _adjoint(self, x: Floats, values: Floats, stretch: Floats) -> tuple[Floats, Pullback]:
-        simulator, step = self._simulator, self.space.large_step(x)
-        accuracy = self._threaded(self.accuracy).sizing()
+    @quietly
+    def _backward(self, x: Floats) -> Floats:
+        values, stretch = self.space.to_linear(x), self.space.stretch(x)
+        step, accuracy = self.space.large_step(x), self._threaded(self.accuracy).sizing()
+        states = self._simulator.solve(values[None], accuracy)[0]
 
         def pullback(weights: Floats) -> Floats:
-            moved = simulator.pullback(values, stretch * step, weights, accuracy)
+            moved = self._simulator.pullback(values, stretch * step, states, weights, accuracy)
             return moved / step[self.dynamic]
 
-        return simulator.solve(values[None], accuracy)[0], pullback
+        return self._gradient_from(values, stretch, states, pullback)
 
     def _gradient_from(
         self, values: Floats, stretch: Floats, states: Floats, pullback: Pullback

@@ -12,13 +12,17 @@ from pathlib import Path
 
 import numpy as np
 
-from odebayes.model.cache import cache_folder, toolchain
+from odebayes.model.cache import cache_folder, compiler, toolchain
 from odebayes.model.integrator import Accuracy, Adams
+
+_PACKAGE = Path(__file__).parents[1]
+_SOURCES = sorted([*_PACKAGE.glob("model/*.py"), *_PACKAGE.glob("problem/*.py")])
+_CODE = hashlib.sha256(b"".join(file.read_bytes() for file in _SOURCES)).hexdigest()
 
 
 def remembered(key: str, check: Callable[[], Accuracy]) -> Accuracy:
     """The result of `check`, which must depend only on `key` and the installed code."""
-    name = hashlib.sha256((key + _code()).encode()).hexdigest()[:32]
+    name = hashlib.sha256((key + _installation()).encode()).hexdigest()[:32]
     path = cache_folder() / "tolerances" / f"{name}.json"
     with suppress(OSError, ValueError):
         return _accuracy(json.loads(path.read_bytes()))
@@ -33,13 +37,9 @@ def remembered(key: str, check: Callable[[], Accuracy]) -> Accuracy:
 
 
 @cache
-def _code() -> str:
-    package = Path(__file__).parents[1]
-    sources = sorted(
-        file for layer in ("model", "problem") for file in package.glob(f"{layer}/*.py")
-    )
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()
-    return digest + toolchain() + version("numpy") + version("sympy")
+def _installation() -> str:
+    """Without a compiler, no adjoint is chosen."""
+    return repr([_CODE, toolchain(), version("numpy"), version("sympy"), compiler() is None])
 
 
 def _accuracy(saved: dict) -> Accuracy:

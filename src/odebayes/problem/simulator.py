@@ -111,14 +111,14 @@ class Simulator:
         return table[self._read], tangents[self._read]
 
     def pullback(
-        self, values: Floats, steps: Floats, weights: Floats, accuracy: Accuracy
+        self, values: Floats, steps: Floats, states: Floats, weights: Floats, accuracy: Accuracy
     ) -> Floats | float:
         """`weights` times the tangents of `sensitivities`. See `Adjoint.pullback`."""
-        spread = np.zeros(self._relative.shape)
-        spread.ravel()[self._read] = weights
+        tables = np.zeros((2, self._relative.size))
+        tables[:, self._read] = states, weights
         nothing = np.empty(0), np.empty((0, len(self.dynamic)))
         inputs = self._moving_inputs(0, values, steps, *nothing)
-        return self._adjoint.pullback(inputs, spread, accuracy)
+        return self._adjoint.pullback(inputs, *tables.reshape(2, -1, self._width), accuracy)
 
     def suits_adjoint(self, values: Floats, accuracy: Accuracy) -> bool:
         """For gradients at points like `values`."""

@@ -14,6 +14,8 @@ from odebayes.tasks import generator
 
 # Each measurement's log likelihood at a point.
 type Terms = Callable[[Floats, Accuracy], Floats]
+# A gradient for each of a few points away from an optimum.
+type Gradients = Callable[[Accuracy], Floats]
 # For each level and course, the measurements that it reaches, and its multiple of the tolerance.
 type Dependents = list[list[Indices]]
 type Slacks = dict[int, list[float]]
@@ -198,30 +200,39 @@ def _rounded_down(rtol: float) -> float:
     return float(f"{math.floor(rtol / 10**exponent + 1e-6)}e{exponent}")
 
 
-def checked_for_gradients(gradients: Callable[[Accuracy], Floats], base: Accuracy) -> Accuracy:
-    """`gradients` gives one for each of a few points away from an optimum."""
+def checked_for_gradients(gradients: Gradients, base: Accuracy) -> Accuracy:
+    # Where values need nearly a tight solve, a few points say little of the gradient elsewhere.
+    delicate = base.rtol < 30 * TIGHT
+    *rungs, finest = _rungs(base)[delicate:]
+    reference = gradients(finest)
+    if not np.isfinite(reference).all():
+        return base
+    # A problem that fails the first rung is ill-conditioned, and its errors vary widely.
+    passing = (r for r in rungs if _agree(gradients(r), reference, 1 if r is rungs[0] else 30))
+    return next(passing, finest)
 
+
+def checked_for_adjoint(gradients: Gradients, base: Accuracy) -> Accuracy | None:
+    """None unless a tolerance is found. It loses more than forward sensitivities at each."""
+    _, *rungs, finest = _rungs(replace(base, adjoint=True))
+    reference = gradients(finest)
+    if not np.isfinite(reference).all():
+        return None
+    return next((rung for rung in rungs if _agree(gradients(rung), reference)), None)
+
+
+def _rungs(base: Accuracy) -> list[Accuracy]:
     def rung(tightening: float) -> Accuracy:
         rtol = max(min(300 * base.rtol, _LOOSEST_SENSITIVITIES) / tightening, TIGHT)
         plain = max(min(base.rtol, rtol / 300), TIGHT)
         return replace(base, rtol=plain, sensitivity_rtols=(rtol, 30 * rtol))
 
-    # Where values need nearly a tight solve, a few points say little of the gradient elsewhere.
-    # And an adjoint loses more than forward sensitivities at one tolerance.
-    delicate = base.rtol < 30 * TIGHT or base.adjoint
-    *rungs, finest = map(rung, (1, 10, 100, 1000)[delicate:])
-    finest = replace(finest, floor=0.0, slacks={})
-    reference = gradients(finest)
-    if not np.isfinite(reference).all():
-        return replace(base, adjoint=False)
-    allowed = _GRADIENT_ERROR * np.linalg.norm(reference, axis=1)
-    for trial in rungs:
-        if (np.linalg.norm(gradients(trial) - reference, axis=1) <= allowed).all():
-            return trial
-        if trial is rungs[0]:
-            # Such a problem is ill-conditioned, and its errors vary widely from point to point.
-            allowed /= 30
-    return finest
+    return [*map(rung, (1, 10, 100)), replace(rung(1000), floor=0.0, slacks={})]
+
+
+def _agree(gradients: Floats, reference: Floats, margin: float = 1) -> bool:
+    errors, sizes = np.linalg.norm([gradients - reference, reference], axis=2)
+    return bool((errors * margin <= _GRADIENT_ERROR * sizes).all())
 
 
 def sizes_from(solve: Callable[[Accuracy], object], rtol: float) -> dict[int, Floats]:
