@@ -5,7 +5,7 @@ from typing import Any
 from odebayes.errors import OdeBayesError
 from odebayes.importing import late_import
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that the command line starts without the numerical libraries.
 _HOMES = {
