@@ -4,6 +4,7 @@ CVODES gets one absolute tolerance from AMICI, so the equations are made dimensi
 and parameter is a scale, set for each solve, times a number near one.
 """
 
+from functools import lru_cache
 from pathlib import Path
 
 import sympy as sp
@@ -110,6 +111,19 @@ def _merge_powers(formula: sp.Expr) -> sp.Expr:
     return sp.powsimp(formula, deep=True, combine="exp")
 
 
+@lru_cache(maxsize=2**16)
+def _slopes(formula: sp.Expr, variables: frozenset[sp.Symbol]) -> dict[sp.Symbol, sp.Expr]:
+    """By the `variables` in it. SymPy would go through every term of a sum for each of them."""
+    if not (formula.is_Add or formula.is_Mul):
+        return {s: formula.diff(s) for s in formula.free_symbols & variables}
+    terms: dict[sp.Symbol, list[sp.Expr]] = {}
+    for index, part in enumerate(parts := formula.args):
+        others = (*parts[:index], *parts[index + 1 :]) if formula.is_Mul else ()
+        for variable, slope in _slopes(part, variables).items():
+            terms.setdefault(variable, []).append(sp.Mul(slope, *others))
+    return {variable: sp.Add(*found) for variable, found in terms.items()}
+
+
 class _Model(DEModel):
     def parse_events(self) -> None:
         """The roots are all listed already."""
@@ -119,6 +133,19 @@ class _Model(DEModel):
             self._eqs[name] = []
         else:
             super()._compute_equation(name)
+
+    def _derivative(self, eq: str, var: str, name: str | None = None) -> None:
+        if eq != "xdot" or var not in ("x", "p"):
+            super()._derivative(eq, var, name)
+            return
+        rates, columns = self.eq(eq), {s: column for column, s in enumerate(self.sym(var))}
+        variables = frozenset(columns)
+        entries = {
+            (row, columns[variable]): slope
+            for row, rate in enumerate(rates)
+            for variable, slope in _slopes(rate, variables).items()
+        }
+        self._eqs[name or f"d{eq}d{var}"] = sp.SparseMatrix(len(rates), len(columns), entries)
 
 
 class _Printer(AmiciCxxCodePrinter):

@@ -89,13 +89,12 @@ class Cvodes:
     ) -> Floats | float:
         if not math.isfinite(initial.sum() + parameters.sum()):
             return np.nan
-        scales = accuracy.sizes.get(self._level)
-        if scales is None:
-            scales = first_guess(initial)
-        if accuracy.floor:
-            own, scales = scales, self._lifted(scales, accuracy.floor)
-            if accuracy.nudged:
-                initial = initial + accuracy.rtol * ABSOLUTE_SHARE * (scales - own) * self._needed
+        own = accuracy.sizes.get(self._level)
+        if own is None:
+            own = first_guess(initial)
+        scales = self._lifted(own, accuracy.floor)
+        if accuracy.nudged:
+            initial = initial + accuracy.rtol * ABSOLUTE_SHARE * (scales - own) * self._needed
         states = np.empty((self._ends[-1], initial.shape[-1]))
         pending: Sequence[int] = range(len(initial))
         retried: set[int] = set()
@@ -110,7 +109,7 @@ class Cvodes:
             if failed:
                 # Sizes far from the truth, either way, can be what stopped the solver.
                 retried.update(failed)
-                sizes[failed] = first_guess(initial[failed]) * 2.0**-10
+                sizes[failed] = (own if accuracy.floor else first_guess(initial) * 2.0**-10)[failed]
             too_coarse = (sizes * _SLACK < scales).any(axis=1)
             too_coarse[list(retried)] = False
             too_coarse[failed] = True

@@ -36,10 +36,11 @@ def influence(dynamics: Dynamics, zero_at_start: Symbols) -> Influence:
             )
     derivatives = dict(zip(dynamics.states, dynamics.derivatives, strict=True))
     zeros = set(zero_at_start) - set(set_by_events)
-    while leaving := {
-        s for s in zeros if s in derivatives and _acting(derivatives[s], zeros) is not None
-    }:
-        zeros -= leaving
+    count = None
+    while count != (count := len(zeros)):
+        for state, derivative in derivatives.items():
+            if state in zeros and not vanishes(derivative, zeros):
+                zeros.remove(state)
     return Influence(
         {
             state: frozenset(_acting(derivative, zeros) or ()).union(
@@ -52,6 +53,10 @@ def influence(dynamics: Dynamics, zero_at_start: Symbols) -> Influence:
 
 
 def vanishes(formula: sp.Expr, zeros: set[sp.Symbol]) -> bool:
+    if formula.is_Add:
+        return all(vanishes(term, zeros) for term in formula.args)
+    if formula.is_Mul:
+        return any(vanishes(factor, zeros) for factor in formula.args)
     return _acting(formula, zeros) is None
 
 

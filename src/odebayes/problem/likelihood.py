@@ -230,11 +230,8 @@ class Likelihood:
         """Checked against a tight solve: near the nominal values, or where `tuned_at` says."""
         if self._simulator.exact:
             return Accuracy(tuning.TIGHT)
-        points = tuning.points_near if self._checked_at is None else tuning.points_at
-        chosen = points(self.space, self._reference_point(), self.cost)
-        return self._remembered(
-            "near", lambda: tuning.checked_accuracy(self._terms, chosen, self._simulator.dependents)
-        )
+        nearby = self._checked_at is None
+        return self._remembered("near", lambda: tuning.checked_accuracy(self._subject(), nearby))
 
     def with_accuracy(self, accuracy: Accuracy) -> Self:
         """At every point."""
@@ -254,7 +251,7 @@ class Likelihood:
 
     def _gradient_accuracy(self) -> Accuracy:
         x, space, base = self._reference_point(), self.space, self.accuracy
-        points = tuning.beside(space, x, np.array([0.004, 0.02]))
+        points = self._subject().beside(np.array([0.004, 0.02]))
 
         def gradients(trial: Accuracy) -> Floats:
             twin = self.with_accuracy(trial)
@@ -331,24 +328,27 @@ class Likelihood:
         if x.ndim == 2:
             rows = [self._solve(*point, judged) for point in zip(x, values, strict=True)]
             return np.array(rows).reshape(len(x), self._simulator.size)
-        centre, reach = self._nearby
-        near = (abs(x - centre) <= reach)[judged].all()
+        low, high = self._nearby
+        near = ((low <= x) & (x <= high))[judged].all()
         return solve(values[None], self._threaded(self.accuracy if near else self._far_accuracy))[0]
 
     @cached_property
     def _nearby(self) -> tuple[Floats, Floats]:
-        centre = self._reference_point()
-        return centre, tuning.NEAR * self.space.large_step(centre)
+        """A nominal zero on a log scale is at -inf, and its neighbours lie on the bound."""
+        centre, space = self._reference_point(), self.space
+        reach = tuning.NEAR * space.large_step(centre)
+        ends = np.sort([centre, centre.clip(space.lower, space.upper)], axis=0)
+        return ends[0] - reach, ends[1] + reach
 
     @cached_property
     def _far_accuracy(self) -> Accuracy:
-        points = tuning.points_far(self.space, self._reference_point(), self.cost)
         return self._remembered(
-            "far",
-            lambda: tuning.checked_farther(
-                self._terms, points, self._simulator.dependents, self.accuracy
-            ),
+            "far", lambda: tuning.checked_farther(self._subject(), self.accuracy)
         )
+
+    def _subject(self) -> tuning.Subject:
+        dependents, x = self._simulator.dependents, self._reference_point()
+        return tuning.Subject(self._terms, dependents, self.space, x, self.cost)
 
     def _terms(self, x: Floats, accuracy: Accuracy) -> Floats:
         return self.with_accuracy(accuracy)._terms_at(x)

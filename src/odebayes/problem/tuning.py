@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -36,6 +36,7 @@ _ORDER = 0.85
 _UNCHECKED = 1e-8
 # Microseconds of `Likelihood.cost` that the points may add up to.
 _BUDGET = 1e5
+_USUAL_STEPS = 400
 _ENOUGH_FOR_A_SPREAD = 6
 _MOST_SLACK = 64.0
 # KLU factorises afresh, at several times the cost, when sizes span much more than this. That only
@@ -44,53 +45,54 @@ _FLOOR, _FEWEST_STATES_FOR_A_FLOOR = 2.0**-36, 100
 _GRADIENT_ERROR, _LOOSEST_SENSITIVITIES = 3e-4, 1e-5
 
 
-def points_near(space: ParameterSpace, x: Floats, cost: float) -> Floats:
-    """`x`, and points that stand for all within `NEAR` of it."""
-    return np.vstack([x, beside(space, x, np.full(_count(cost), NEAR / 3))])
+@dataclass(frozen=True)
+class Subject:
+    """A likelihood, and the point around which it is checked."""
+
+    terms: Terms
+    dependents: Dependents
+    space: ParameterSpace
+    x: Floats
+    cost: float
+
+    def beside(self, distances: Floats) -> Floats:
+        """A point for each distance, which is in large steps of every parameter."""
+        directions = generator(0, 0).standard_normal((len(distances), len(self.x)))
+        shifts = distances[:, None] * directions * self.space.large_step(self.x)
+        return (self.x + shifts).clip(self.space.lower, self.space.upper)
+
+    def steps(self, accuracy: Accuracy) -> list[float]:
+        counts: list[float] = []
+        self.terms(self.x, replace(accuracy, rtol=_UNCHECKED, steps=counts))
+        return counts or [np.inf]
+
+    def affordable(self, steps: list[float]) -> int:
+        """A number of points. `cost` knows nothing of the steps, which vary a hundredfold."""
+        excess = max([_USUAL_STEPS, *filter(math.isfinite, steps)]) / _USUAL_STEPS
+        return int(np.clip(_BUDGET / (self.cost * excess), 3, 16))
 
 
-def points_far(space: ParameterSpace, x: Floats, cost: float) -> Floats:
-    return beside(space, x, np.resize([0.1, 0.5], 2 * _count(cost)))
+def checked_accuracy(subject: Subject, nearby: bool) -> Accuracy:
+    """For points within `NEAR` if `nearby`, else for those with nearly the same likelihood."""
+    base = Accuracy(LOOSEST, sizes=sizes_from(partial(subject.terms, subject.x), LOOSEST))
+    steps = subject.steps(base)
+    count = subject.affordable(steps)
+    distances = np.full(count, NEAR / 3) if nearby else np.full(count // 3 + 1, 1e-3)
+    base = replace(base, adams=_adams_for(subject, base, steps), floor=_floor_for(base.sizes))
+    return _tightened(subject, np.vstack([subject.x, subject.beside(distances)]), base, alike=True)
 
 
-def points_at(space: ParameterSpace, x: Floats, cost: float) -> Floats:
-    """`x`, and points with nearly its likelihood but other errors."""
-    return np.vstack([x, beside(space, x, np.full(_count(cost) // 3 + 1, 1e-3))])
-
-
-def _count(cost: float) -> int:
-    return int(np.clip(_BUDGET / cost, 2, 16))
-
-
-def beside(space: ParameterSpace, x: Floats, distances: Floats) -> Floats:
-    """A point for each distance, which is in large steps of every parameter."""
-    directions = generator(0, 0).standard_normal((len(distances), len(x)))
-    shifts = distances[:, None] * directions * space.large_step(x)
-    return (x + shifts).clip(space.lower, space.upper)
-
-
-def checked_accuracy(terms: Terms, points: Floats, dependents: Dependents) -> Accuracy:
-    """For points like these. The first sets the states' sizes and the method."""
-    at_first = partial(terms, points[0])
-    base = Accuracy(LOOSEST, sizes=sizes_from(at_first, LOOSEST))
-    base = replace(base, adams=_adams_for(at_first, base), floor=_floor_for(base.sizes))
-    return _tightened(terms, points, dependents, base, alike=True)
-
-
-def checked_farther(
-    terms: Terms, points: Floats, dependents: Dependents, near: Accuracy
-) -> Accuracy:
+def checked_farther(subject: Subject, near: Accuracy) -> Accuracy:
     """Tightens `near` for points of many kinds."""
-    start = replace(near, rtol=min(near.rtol, _LOOSEST_FAR))
-    far = _tightened(terms, points, dependents, start, alike=False)
+    count = subject.affordable(subject.steps(near.plain(near.rtol)))
+    points = subject.beside(np.resize([0.1, 0.5], 2 * count))
+    far = _tightened(subject, points, replace(near, rtol=min(near.rtol, _LOOSEST_FAR)), alike=False)
     most = _LOOSEST_FAR / far.rtol
     return replace(far, slacks={k: np.minimum(v, most).tolist() for k, v in far.slacks.items()})
 
 
-def _tightened(
-    terms: Terms, points: Floats, dependents: Dependents, base: Accuracy, alike: bool
-) -> Accuracy:
-    bdf = base.plain(base.rtol)
+def _tightened(subject: Subject, points: Floats, base: Accuracy, alike: bool) -> Accuracy:
+    terms, bdf = subject.terms, base.plain(base.rtol)
     known = [(x, tight) for x in points if (tight := _tight(partial(terms, x), bdf)) is not None]
     if not known:
         return replace(bdf, rtol=min(bdf.rtol, _UNCHECKED))
@@ -107,7 +109,7 @@ def _tightened(
         # Extrapolated from two trials: the first that passed would favour errors that cancel.
         found = errors(method, _FIRST_TRIAL)
         first = min(enough(found, _FIRST_TRIAL), loosest)
-        method = replace(method, slacks=_slacks(found, dependents, most, alike))
+        method = replace(method, slacks=_slacks(found, subject.dependents, most, alike))
         # Any nearer to the tight tolerance, a trial would show the reference's own error.
         trial = max(first, 30 * TIGHT)
         second = enough(errors(method, trial), trial)
@@ -149,19 +151,12 @@ def _floor_for(sizes: dict[int, Floats]) -> float:
     return _FLOOR if any(wide) else 0.0
 
 
-def _adams_for(solve: Callable[[Accuracy], object], base: Accuracy) -> Adams | None:
+def _adams_for(subject: Subject, base: Accuracy, usual: list[float]) -> Adams | None:
     """Its steps are cheaper and more accurate than BDF's, but stiffness multiplies them."""
-
-    def steps(adams: Adams | None) -> list[float]:
-        counts: list[float] = []
-        solve(replace(base, rtol=_UNCHECKED, adams=adams, steps=counts))
-        return counts or [np.inf]
-
-    usual = steps(None)
     if np.isinf(usual).any():
         return None
     adams = Adams(1.0, int(_ADAMS_PATIENCE * max(usual)) + 1)
-    return adams if sum(steps(adams)) < sum(usual) else None
+    return adams if sum(subject.steps(replace(base, adams=adams))) < sum(usual) else None
 
 
 def _bound(excesses: Floats, alike: bool) -> float:
