@@ -18,7 +18,7 @@ import odebayes as ob
 from benchmarks.evaluation import near_nominal, relative_errors
 from benchmarks.peer import peer_point, peer_problem, published, solvers_of
 
-LARGEST = ("Bachmann", "Lucarelli", "Lang", "Chen")
+LARGEST = ("Lucarelli", "Lang", "Chen")
 
 
 def timed(function, x):

@@ -50,4 +50,5 @@ class Objective:
 def with_priors(space: "ParameterSpace", x: Floats, gradient: Floats, fisher: Floats) -> Quadratic:
     """From the log likelihood's derivatives, at one point or at a batch."""
     slope, curvature = space.penalty_derivatives(x)
-    return Quadratic(slope - gradient, fisher + curvature[..., None] * np.eye(len(space)))
+    diagonal = np.where(np.eye(len(space), dtype=bool), curvature[..., None], 0.0)
+    return Quadratic(slope - gradient, fisher + diagonal)
