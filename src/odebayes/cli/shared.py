@@ -81,10 +81,11 @@ def conclude(out: Path, *results: Any) -> None:
     """Writes the report of all that `out` holds, repeats its cautions and sets the exit status."""
     from odebayes.stages.reporting import report_run
     from odebayes.stages.saved import Run
+    from odebayes.workflow.directory import RunDirectory
 
     run = Run(out, results[0].problem)
     for caution in filter(None, (section.caution for section in report_run(run))):
         print(f"Take care. {caution}", end="\n\n")
-    print(f"Report: {run.path.absolute() / 'report.html'}")
+    print(f"Report: {RunDirectory(out).report.absolute()}")
     if not all(result.reliable for result in results):
         raise typer.Exit(UNRELIABLE)

@@ -4,7 +4,6 @@ import numpy as np
 
 from odebayes.arrays import Floats, Mask
 from odebayes.problem import deriving
-from odebayes.problem.plan import Segment
 from odebayes.problem.problem import Problem
 from odebayes.problem.subsets import keep_measurements
 
@@ -44,8 +43,6 @@ def _reached(problem: Problem) -> Mask:
     """(measurements, parameters): which may act on which, by the formulas and conditions."""
     plan, reached = problem.plan, problem.incidence.copy()
     for reading in plan.readings:
-        segment: Segment | None = reading.segment if reading.states else None
-        while segment:
+        for segment in reading.segments():
             reached[np.ix_(reading.rows, list(plan.reaching(segment)))] = True
-            segment = segment.parent
     return reached

@@ -70,6 +70,13 @@ class Reading:
     # The mean is compared on a relative scale, and no offset keeps it from zero.
     relative: bool
 
+    def segments(self) -> Iterator[Segment]:
+        """The one whose states it reads, if any, and then those that came before."""
+        segment = self.segment if self.states else None
+        while segment:
+            yield segment
+            segment = segment.parent
+
 
 class Plan:
     def __init__(self, definition: Definition) -> None:

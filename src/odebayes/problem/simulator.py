@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -58,10 +59,8 @@ class Simulator:
         """For each level and course, the measurements that its errors can reach."""
         rows: dict[Segment, list[int]] = {segment: [] for segment in self._times}
         for reading in self._plan.readings:
-            segment = reading.segment if reading.states else None
-            while segment in rows:
+            for segment in takewhile(rows.__contains__, reading.segments()):
                 rows[segment] += reading.rows.tolist()
-                segment = segment.parent
         return [[np.array(rows[s], dtype=np.intp) for s in level] for level in self._plan.levels]
 
     @property

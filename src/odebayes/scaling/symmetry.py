@@ -45,11 +45,11 @@ class Scale:
 
 class Symmetry:
     def __init__(self, definition: Definition) -> None:
-        self._definition, self.plan = definition, Plan(definition)
+        self._definition, self._plan = definition, Plan(definition)
         self._places = {state: i for i, state in enumerate(definition.system.states)}
         self._zeros: dict[Segment, dict[sp.Symbol, sp.Expr]] = {}
         self._states: list[_State] = []
-        self._observations = [e for r in self.plan.readings for e in self._observe(r)]
+        self._observations = [e for r in self._plan.readings for e in self._observe(r)]
         self._dynamics: list[Vector] = []
         #: The estimates that enter the equations of the states, and those among them that give
         #: start values.
@@ -71,7 +71,7 @@ class Symmetry:
         system = Elimination(rank)
         # Start values and steady states say nothing about the pace of time.
         timed = any(s.segment.times - {s.segment.start, math.inf} for s in self._states)
-        timed |= any(0 < abs(time) < math.inf for r in self.plan.readings for time in r.times)
+        timed |= any(0 < abs(time) < math.inf for r in self._plan.readings for time in r.times)
         if timed:
             system.add([{TIME: Fraction(1)}])
         system.add(self._dynamics)
@@ -121,10 +121,10 @@ class Symmetry:
 
     def _follow(self, state: _State) -> list[Vector]:
         """The equations under which a state's whole course scales."""
-        segment, system, own = state.segment, self.plan.system, exponent_of(state)
+        segment, system, own = state.segment, self._plan.system, exponent_of(state)
         name = system.states[state.place]
         start, course = self._balance(segment.parent or segment), self._balance(segment)
-        constants = dict(zip(self.plan.dynamics.meanings, segment.parameters, strict=True))
+        constants = dict(zip(self._plan.dynamics.meanings, segment.parameters, strict=True))
         formulas = [(system.derivatives[name], combine((1, own), (-1, exponent_of(TIME))))]
         for event in system.events:
             if name in event.assignments:
@@ -142,13 +142,13 @@ class Symmetry:
         return start.equations + course.equations
 
     def _estimates_in(self, formula: sp.Basic) -> set[int]:
-        estimates = self.plan.estimates
+        estimates = self._plan.estimates
         return {estimates[name] for name in formula.free_symbols if name in estimates}
 
     def _balance(self, segment: Segment) -> Balance:
         def unknown_for(name: sp.Symbol) -> Hashable:
             if name not in self._places:
-                return self.plan.estimates.get(name, name)
+                return self._plan.estimates.get(name, name)
             state = _State(segment, self._places[name])
             if state not in self._states:
                 self._states.append(state)
@@ -159,8 +159,8 @@ class Symmetry:
     def _live(self, formula: sp.Basic, segment: Segment) -> sp.Basic:
         """Without the states that stay at zero in `segment`."""
         if segment not in self._zeros:
-            moving = self.plan.influence(segment).causes
-            pairs = zip(self.plan.system.states, self.plan.dynamics.states, strict=True)
+            moving = self._plan.influence(segment).causes
+            pairs = zip(self._plan.system.states, self._plan.dynamics.states, strict=True)
             self._zeros[segment] = {state: sp.S.Zero for state, z in pairs if z not in moving}
         live = sp.sympify(formula.xreplace(self._zeros[segment]), strict=True)
         return formula if live.has(sp.nan, sp.zoo) else live
